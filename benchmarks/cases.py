@@ -1,0 +1,61 @@
+"""Truths and advice that the benchmarks and the tests share."""
+
+import numpy as np
+from scipy import optimize, stats
+
+import gaussadvice as ga
+
+
+def chi_square_count(degrees, epsilon, delta=0.05):
+    return stats.chi2.isf(delta, degrees) / (2 * stats.norm.ppf((1 + epsilon) / 2)) ** 2
+
+
+def random_advice(d, rng, dense=True):
+    """Advice with a mean and a covariance of its own, in unequal units."""
+    scale = np.exp(rng.normal(0, 0.5, d))
+    if not dense:
+        return ga.Gaussian(rng.normal(0, 5, d), scale**2)
+    factor = rng.standard_normal((d, 2 * d)) * scale[:, None]
+    return ga.Gaussian(rng.normal(0, 5, d), factor @ factor.T / (2 * d))
+
+
+def symmetric_root(covariance):
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors * np.sqrt(values) @ vectors.T
+
+
+def sparse_shift(d, fraction, rng):
+    shift, wrong = np.zeros(d), round(fraction * d)
+    shift[rng.choice(d, wrong, replace=False)] = rng.choice([-1.0, 1.0], wrong)
+    return shift
+
+
+def correlated_pairs(d, rng):
+    covariance, (a, b) = np.eye(d), rng.permutation(d)[: 2 * (d // 10)].reshape(2, -1)
+    covariance[a, b] = covariance[b, a] = 0.3
+    return covariance
+
+
+def rank_two(d, rng):
+    """One random direction has its variance doubled, and another halved."""
+    directions = np.linalg.qr(rng.standard_normal((d, 2)))[0]
+    return np.eye(d) + directions * [1.0, -0.5] @ directions.T
+
+
+def at_distance(truth_of, advice, distance, most):
+    """The member of a one-parameter family whose TV from the advice is `distance`."""
+    size = optimize.brentq(lambda s: ga.total_variation(truth_of(s), advice) - distance, 0, most)
+    return truth_of(size)
+
+
+def just_outside(kind, d, epsilon):
+    """A truth that is a hair more than epsilon from N(0, I)."""
+    first, zeros = np.eye(1, d)[0], np.zeros(d)
+    truth_of = {
+        "dense": lambda s: ga.Gaussian(np.full(d, s / np.sqrt(d))),
+        "one coordinate": lambda s: ga.Gaussian(s * first),
+        "variance up": lambda s: ga.Gaussian(zeros, np.exp(s * first)),
+        "variance down": lambda s: ga.Gaussian(zeros, np.exp(-s * first)),
+        "all variances up": lambda s: ga.Gaussian(zeros, np.exp(s / np.sqrt(d))),
+    }[kind]
+    return at_distance(truth_of, ga.Gaussian(zeros), 1.001 * epsilon, 20)

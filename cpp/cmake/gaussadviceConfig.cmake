@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+if(NOT TARGET Eigen3::Eigen)
+  find_dependency(Eigen3 3.4 NO_MODULE HINTS "${CMAKE_CURRENT_LIST_DIR}/../../eigen3/cmake")
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/gaussadviceTargets.cmake")

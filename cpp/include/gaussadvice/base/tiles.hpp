@@ -1,0 +1,104 @@
+// The product kernel behind every Gram matrix: C += A' B in register tiles, with no packing and no
+// allocation. Operands are padded with zero columns to a multiple of kPadding.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "gaussadvice/base/simd.hpp"
+
+namespace gaussadvice {
+
+inline constexpr Index kPadding = 8;
+
+// A zero-filled row-major buffer whose rows start on cache lines.
+class Padded {
+ public:
+  Padded(Index rows, Index columns)
+      : rows_(rows),
+        columns_(columns),
+        // An odd number of cache lines a row spreads a column over all cache sets.
+        stride_(round_up(columns, kPadding) | kPadding),
+        lines_(static_cast<std::size_t>(round_up(rows, kPadding) * stride_ / kPadding)) {}
+
+  double* row(Index i) { return reinterpret_cast<double*>(lines_.data()) + i * stride_; }
+  const double* row(Index i) const {
+    return reinterpret_cast<const double*>(lines_.data()) + i * stride_;
+  }
+  Index rows() const { return rows_; }
+  Index columns() const { return columns_; }
+  Index stride() const { return stride_; }
+  Eigen::Map<Matrix, 0, Eigen::OuterStride<>> matrix() {
+    return {row(0), rows_, columns_, Eigen::OuterStride<>(stride_)};
+  }
+  Eigen::Map<const Matrix, 0, Eigen::OuterStride<>> matrix() const {
+    return {row(0), rows_, columns_, Eigen::OuterStride<>(stride_)};
+  }
+  void clear() { std::fill(lines_.begin(), lines_.end(), Line{}); }
+
+ private:
+  struct alignas(64) Line {
+    double values[kPadding];
+  };
+  Index rows_, columns_, stride_;
+  std::vector<Line> lines_;
+};
+
+namespace detail {
+
+inline constexpr int kTileRows = simd::kLanes == 8 ? 8 : 4;
+inline constexpr int kTilePacks = 3;
+inline constexpr Index kTileColumns = kTilePacks * simd::kLanes;
+
+template <int Packs>
+void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Index, Index> depth,
+              Padded& c) {
+  simd::Pack sums[kTileRows][Packs];
+#pragma GCC unroll 8
+  for (int r = 0; r < kTileRows; ++r)
+#pragma GCC unroll 3
+    for (int p = 0; p < Packs; ++p) sums[r][p] = simd::load(c.row(i + r) + j + p * simd::kLanes);
+  for (Index k = depth.first; k < depth.second; ++k) {
+    const double *left = a.row(k) + i, *right = b.row(k) + j;
+#pragma GCC unroll 8
+    for (int r = 0; r < kTileRows; ++r)
+#pragma GCC unroll 3
+      for (int p = 0; p < Packs; ++p) sums[r][p] += left[r] * simd::load(right + p * simd::kLanes);
+  }
+#pragma GCC unroll 8
+  for (int r = 0; r < kTileRows; ++r)
+#pragma GCC unroll 3
+    for (int p = 0; p < Packs; ++p) simd::store(c.row(i + r) + j + p * simd::kLanes, sums[r][p]);
+}
+
+}  // namespace detail
+
+// c(i, j) += sum of a(k, i) b(k, j) over k in depth(i0, i1, j0, j1), a half-open range for the
+// tile of rows [i0, i1) and columns [j0, j1). With `lower`, entries above the diagonal are
+// unspecified. c must not alias a or b.
+template <class Depth>
+void add_product(const Padded& a, const Padded& b, bool lower, const Depth& depth, Padded& c) {
+  using namespace detail;
+  const Index width = round_up(c.columns(), simd::kLanes);
+  for (Index j = 0; j < width; j += kTileColumns) {
+    for (Index i = lower ? j / kTileRows * kTileRows : 0; i < c.rows(); i += kTileRows) {
+      const Index end = std::min({j + kTileColumns, width, lower ? i + kTileRows : width});
+      const std::pair<Index, Index> range = depth(i, i + kTileRows, j, end);
+      if (range.first >= range.second) continue;
+      switch ((end - j) / simd::kLanes) {
+        case 1: add_tile<1>(a, b, i, j, range, c); break;
+        case 2: add_tile<2>(a, b, i, j, range, c); break;
+        default: add_tile<3>(a, b, i, j, range, c);
+      }
+    }
+  }
+}
+
+// The lower triangle of gram += x'x, over the first `count` rows of x.
+inline void add_gram(const Padded& x, Index count, Padded& gram) {
+  add_product(
+      x, x, true, [count](Index, Index, Index, Index) { return std::pair{Index{0}, count}; }, gram);
+}
+
+}  // namespace gaussadvice

@@ -1,0 +1,142 @@
+// minimise x'Gx / 2 - linear'x subject to |x|_1 <= radius, for positive semidefinite G.
+//
+// One coordinate at a time stalls on the ball's surface, so descent runs on the penalised form and
+// moves the multiplier after each sweep. It finds the signs quickly but crawls when G is badly
+// conditioned; once the signs settle, Newton steps on their face of the ball finish the job.
+#pragma once
+
+#include "gaussadvice/solvers/face.hpp"
+#include "gaussadvice/solvers/l1_projection.hpp"
+#include "gaussadvice/solvers/solution.hpp"
+
+namespace gaussadvice {
+
+inline double sign_of(double x) { return (x > 0) - (x < 0); }
+
+// One sweep on x'Gx / 2 - linear'x + max(penalty + stiffness (|x|_1 - radius), 0)^2 / (2 stiffness),
+// which is the plain l1 penalty at zero stiffness. Keeps gradient = Gx - linear, and returns the
+// number of signs that changed.
+inline Index coordinate_sweep(MatrixIn gram, double penalty, double stiffness, double radius,
+                              VectorOut x, VectorOut gradient) {
+  double norm = x.lpNorm<1>();
+  Index flips = 0;
+  for (Index j = 0; j < x.size(); ++j) {
+    const double old = x[j], curvature = gram(j, j), pull = curvature * old - gradient[j];
+    const double price = penalty + stiffness * (norm - std::abs(old) - radius);
+    if (old == 0 && std::abs(pull) <= std::max(price, 0.0)) continue;
+    double size = std::max(std::abs(pull) - price, 0.0) / (curvature + stiffness);
+    if (size * curvature > std::abs(pull)) size = std::abs(pull) / curvature;
+    x[j] = sign_of(pull) * size;
+    gradient += (x[j] - old) * gram.row(j).transpose();
+    norm += std::abs(x[j]) - std::abs(old);
+    flips += sign_of(old) != sign_of(x[j]);
+  }
+  return flips;
+}
+
+// The duality gap at a feasible x, over its value at x = 0 or the rounding error of the gradient.
+inline double lasso_residual(MatrixIn gram, VectorIn linear, double radius, VectorIn x,
+                             VectorIn gradient) {
+  const double gap = gradient.dot(x) + radius * gradient.lpNorm<Eigen::Infinity>();
+  const double rounding = 1e-5 * gram.diagonal().maxCoeff() * x.lpNorm<1>();
+  return gap > 0 ? gap / (radius * (linear.lpNorm<Eigen::Infinity>() + rounding)) : 0;
+}
+
+// A workspace for problems of one size. Only the constructor allocates.
+class LassoSolver {
+ public:
+  explicit LassoSolver(Index dimension)
+      : face_(dimension),
+        gradient_(dimension),
+        signs_(dimension),
+        step_(dimension),
+        normal_(dimension) {}
+
+  // x holds the starting point, which need not be feasible, and receives the answer.
+  SolverReport solve(MatrixIn gram, VectorIn linear, double radius, VectorOut x,
+                     const SolverOptions& options = {},
+                     const Interrupt& interrupt = never_interrupt) {
+    SolverReport report;
+    const auto finished = [&] {
+      interrupt();
+      project_l1(x, radius, x);
+      gradient_ = -linear;
+      for (Index j = 0; j < x.size(); ++j)
+        if (x[j] != 0) gradient_ += x[j] * gram.row(j).transpose();
+      report.residual = lasso_residual(gram, linear, radius, x, gradient_);
+      report.converged = report.residual <= options.tolerance;
+      return report.converged || report.iterations >= options.max_iterations;
+    };
+    if (finished()) return report;
+
+    const double curvature = std::max(gram.diagonal().mean(),
+                                      1e-6 * linear.lpNorm<Eigen::Infinity>() / radius);
+    step_ = curvature * x - gradient_;
+    double multiplier = l1_threshold(step_, curvature * radius);
+    for (Index calm = 0; calm < 2 && report.iterations < std::min<Index>(options.max_iterations, 200);) {
+      const double stiffness = 2 * curvature / static_cast<double>((x.array() != 0).count() + 1);
+      calm = coordinate_sweep(gram, multiplier, stiffness, radius, x, gradient_) ? 0 : calm + 1;
+      multiplier = std::max(multiplier + stiffness * (x.lpNorm<1>() - radius), 0.0);
+      ++report.iterations;
+      interrupt();
+    }
+    if (finished()) return report;
+
+    const double least_pivot = 1e-18 * curvature;
+    face_.clear();
+    for (Index j = 0; j < x.size(); ++j) {
+      if ((signs_[j] = sign_of(x[j])) != 0) face_.add(gram, j, least_pivot);
+      if (j % 64 == 0) interrupt();
+    }
+    while (true) {
+      multiplier = descend_on_face(gram, radius, x, interrupt);
+      ++report.iterations;
+      if (finished()) return report;
+      const double steepest = (signs_.array() == 0).select(gradient_.array().abs(), 0).maxCoeff();
+      for (Index j = 0; j < x.size(); ++j) {
+        if (signs_[j] != 0 || std::abs(gradient_[j]) <= (multiplier + steepest) / 2) continue;
+        if (steepest <= multiplier) break;
+        signs_[j] = -sign_of(gradient_[j]);
+        face_.add(gram, j, least_pivot);
+      }
+    }
+  }
+
+ private:
+  // Moves to the best point with the current signs, dropping each coordinate that reaches zero on
+  // the way. Returns the constraint's multiplier there.
+  double descend_on_face(MatrixIn gram, double radius, VectorOut x, const Interrupt& interrupt) {
+    while (face_.size() > 0) {
+      interrupt();
+      auto step = step_.head(face_.size()), normal = normal_.head(face_.size());
+      for (Index k = 0; k < step.size(); ++k)
+        step[k] = -gradient_[face_.member(k)], normal[k] = signs_[face_.member(k)];
+      face_.solve_lower(step), face_.solve_lower(normal);
+      const double overshoot = x.lpNorm<1>() + normal.dot(step) - radius;
+      const double multiplier = std::max(overshoot / normal.squaredNorm(), 0.0);
+      step -= multiplier * normal;
+      face_.solve_upper(step);
+
+      double length = 1;
+      Index blocker = -1;
+      for (Index k = 0; k < step.size(); ++k) {
+        const Index j = face_.member(k);
+        if (signs_[j] * (x[j] + length * step[k]) < 0)
+          length = std::max(-x[j] / step[k], 0.0), blocker = k;
+      }
+      for (Index k = 0; k < step.size() && length > 0; ++k) {
+        x[face_.member(k)] += length * step[k];
+        gradient_ += length * step[k] * gram.row(face_.member(k)).transpose();
+      }
+      if (blocker < 0) return multiplier;
+      x[face_.member(blocker)] = signs_[face_.member(blocker)] = 0;
+      face_.remove(blocker);
+    }
+    return 0;
+  }
+
+  Face face_;
+  Vector gradient_, signs_, step_, normal_;
+};
+
+}  // namespace gaussadvice

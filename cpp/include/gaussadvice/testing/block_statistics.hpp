@@ -1,0 +1,87 @@
+// The testers' statistics on every block of a partition at once. Each is a sum over the block's
+// cells of terms that one pass over the rows gives, so no block is ever projected out.
+#pragma once
+
+#include "gaussadvice/summaries/moments.hpp"
+#include "gaussadvice/testing/partitions.hpp"
+
+namespace gaussadvice {
+
+// y = n |mean|^2 on each block.
+inline void block_mean_statistics(const Partition& partition, double count, VectorIn mean,
+                                  VectorOut out) {
+  for (Index j = 0; j < partition.blocks(); ++j) {
+    double sum = 0;
+    for (const Index i : partition.block(j)) sum += square(mean[i]);
+    out[j] = count * sum;
+  }
+}
+
+// Adds X'X to `gram` and, unless it is empty, (X*X)'(X*X) to `fourth`, * being entrywise.
+template <class T>
+void add_raw_moments(const Rows<T>& rows, MatrixOut gram, MatrixOut fourth,
+                     const Interrupt& interrupt = never_interrupt) {
+  const Index d = rows.dimension, grain = gram_grain(rows.count, d);
+  const Vector origin = Vector::Zero(d);
+  std::vector<std::array<Padded, 2>> pieces(ceil_div(rows.count, grain),
+                                            {Padded(d, d), Padded(fourth.rows(), fourth.rows())});
+  const auto read = [&](Index begin, Index end) {
+    Padded panel(std::min(kPanelRows, end - begin), d);
+    for (Index first = begin; first < end; first += kPanelRows) {
+      const Index size = std::min(kPanelRows, end - first);
+      rows.slice(first, first + size).centre_into(origin.data(), panel.row(0), panel.stride());
+      add_gram(panel, size, pieces[begin / grain][0]);
+      if (fourth.size() == 0) continue;
+      panel.matrix().topRows(size) = panel.matrix().topRows(size).cwiseAbs2();
+      add_gram(panel, size, pieces[begin / grain][1]);
+    }
+  };
+  parallel_ranges(rows.count, grain, read, interrupt);
+  for (const auto& piece : pieces) gram += piece[0].matrix(), fourth += piece[1].matrix();
+  mirror_lower(gram), mirror_lower(fourth);
+}
+
+// Cai and Ma's T_n (Definition B.5), an unbiased estimate of |Sigma - I|_F^2 from zero-mean rows.
+// It needs only the norm of the Gram matrix, which is the same on the shorter side of the rows.
+template <class T>
+double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = never_interrupt) {
+  const Rows<T> tall = rows.count >= rows.dimension ? rows : Rows<T>{rows.data, rows.dimension, rows.count, rows.column_stride, rows.row_stride};
+  Matrix gram = Matrix::Zero(tall.dimension, tall.dimension), unused;
+  add_raw_moments(tall, gram, unused, interrupt);
+  const Vector origin = Vector::Zero(rows.dimension);
+  Matrix panel(std::min<Index>(rows.count, 16), rows.dimension);
+  double own_products = 0;
+  for (Index first = 0; first < rows.count; first += panel.rows()) {
+    const Index size = std::min(panel.rows(), rows.count - first);
+    rows.slice(first, first + size).centre_into(origin.data(), panel.data(), panel.cols());
+    for (Index i = 0; i < size; ++i) own_products += square(panel.row(i).squaredNorm());
+  }
+  const double n = static_cast<double>(rows.count);
+  return (gram.squaredNorm() - own_products) / (n * (n - 1)) - 2 * gram.trace() / n + static_cast<double>(rows.dimension);
+}
+
+// T_n on each block, from add_raw_moments' sums. With `fourth` empty, its Gaussian expectation given
+// the Gram matrix stands in: the statistic keeps its mean and loses variance.
+inline void block_covariance_statistics(const Partition& partition, double n, MatrixIn gram,
+                                        MatrixIn fourth, VectorOut out) {
+  Matrix cells = gram.cwiseAbs2();
+  if (fourth.size() > 0)
+    cells -= fourth;
+  else
+    cells -= (gram.diagonal() * gram.diagonal().transpose() + 2 * cells) / (n + 2);
+  cells /= n * (n - 1);
+  cells.diagonal().array() += 1 - 2 * gram.diagonal().array() / n;
+  for (Index j = 0; j < partition.blocks(); ++j) {
+    const auto block = partition.block(j);
+    double sum = 0;
+    for (Index a = 0; a < block.size(); ++a) {
+      const double* row = &cells(block[a], 0);
+      double before = 0;
+      for (Index b = 0; b < a; ++b) before += row[block[b]];
+      sum += 2 * before + row[block[a]];
+    }
+    out[j] = sum;
+  }
+}
+
+}  // namespace gaussadvice

@@ -1,0 +1,96 @@
+// The likelihood-ratio statistic L of m rows against a candidate Gaussian: its null law, and the
+// bound on total variation that it gives. docs/guarantees.md has the proof.
+#pragma once
+
+#include <Eigen/Cholesky>
+
+#include "gaussadvice/testing/mean_test.hpp"
+
+namespace gaussadvice {
+
+// The minimum of a unimodal function, by golden section: (argument, value).
+template <class Function>
+std::pair<double, double> minimise(const Function& f, double low, double high, int steps) {
+  constexpr double kGolden = 0.6180339887498949;
+  double a = high - kGolden * (high - low), b = low + kGolden * (high - low), fa = f(a), fb = f(b);
+  for (int step = 0; step < steps; ++step) {
+    if (fa < fb)
+      high = b, b = a, fb = fa, fa = f(a = high - kGolden * (high - low));
+    else
+      low = a, a = b, fa = fb, fb = f(b = low + kGolden * (high - low));
+  }
+  return fa < fb ? std::pair{a, fa} : std::pair{b, fb};
+}
+
+// L = 2 m KL(empirical || N(0, I)) from a whitened mean and scatter; infinite if that is singular.
+inline double likelihood_ratio(double count, VectorIn mean, MatrixIn scatter) {
+  const Eigen::LLT<Matrix> cholesky(scatter / count);
+  if (cholesky.info() != Eigen::Success) return std::numeric_limits<double>::infinity();
+  double divergence = mean.squaredNorm();
+  for (Index i = 0; i < mean.size(); ++i) {  // Every term is nonnegative, so nothing cancels.
+    const double pivot = square(cholesky.matrixLLT()(i, i));
+    divergence += cholesky.matrixLLT().row(i).head(i).squaredNorm() + (pivot - 1 - std::log(pivot));
+  }
+  return count * divergence;
+}
+
+// log E exp(-t L) when the candidate is the truth, for m > d and t > (d - m) / (2 m).
+inline double null_log_transform(Index dimension, double count, double t) {
+  const double d = static_cast<double>(dimension), before = count / 2, after = before * (1 + 2 * t);
+  double sum = -d * (d + 3) / 4 * std::log1p(2 * t);
+  for (double half = 0.5; half <= d / 2; half += 0.5)
+    sum += log_rising_excess(after, -half) - log_rising_excess(before, -half) +
+           stirling_error(after) - stirling_error(before);
+  return sum;
+}
+
+// TV <= this with probability 1 - share, for any statistic whose lower tail obeys
+// P(L <= c) <= exp(t c + log_factor(t) - 2 t m D_a), D_a being Renyi's divergence of order
+// a = 1 / (1 + 2t), which is at least 2 a TV^2 (Gilardoni). Any t is valid; the best is sought.
+template <class LogFactor>
+double renyi_tv_bound(double statistic, double count, double share, const LogFactor& log_factor) {
+  if (!std::isfinite(statistic)) return 1;
+  const auto squared_bound = [&](double log_t) {
+    const double t = std::exp(log_t);
+    return (t * statistic + log_factor(t) - std::log(share)) * (1 + 2 * t) / (4 * t * count);
+  };
+  return std::sqrt(std::clamp(minimise(squared_bound, -12, 3, 18).second, 0.0, 1.0));
+}
+
+inline double gaussian_tv_bound(double statistic, Index dimension, double count, double share) {
+  const double d = static_cast<double>(dimension);
+  if (count <= d) return 1;
+  // L has a chi-square summand with d (d + 1) / 2 degrees, so no density above that one's peak.
+  const double shape = d * (d + 1) / 4 - 1;
+  const double peak = shape > 0 ? 1 / std::sqrt(8 * kPi * shape) : HUGE_VAL;
+  return renyi_tv_bound(statistic, count, share, [&](double t) {
+    return null_log_transform(dimension, count, t) + std::min(0.0, std::log(peak * (2 + 1 / t)));
+  });
+}
+
+// P(L >= statistic) when the candidate is the truth, by Barndorff-Nielsen's saddlepoint formula.
+inline double gaussian_pvalue(double statistic, Index dimension, double count) {
+  if (!std::isfinite(statistic)) return 0;
+  const double pole = (static_cast<double>(dimension) - count) / (2 * count);
+  const auto transform = [&](double t) { return null_log_transform(dimension, count, t); };
+  const auto exponent = [&](double t) { return transform(t) + t * statistic; };
+  const auto curvature = [&](double t) {
+    const double h = 1e-3 * (t - pole);
+    return (transform(t + h) - 2 * transform(t) + transform(t - h)) / (h * h);
+  };
+  const auto [log_gap, least] =
+      minimise([&](double x) { return exponent(pole + std::exp(x)); }, -25, 25, 70);
+  const double saddle = pole + std::exp(log_gap);
+  const auto signed_root = [](double t, double depth) {
+    return std::copysign(std::sqrt(std::max(-2 * depth, 0.0)), -t);
+  };
+  const double root = signed_root(saddle, least);
+  // The correction is 0 / 0 at the mean, and smooth: take it from a little way off.
+  const double t = std::abs(root) > 0.1 ? saddle : 0.1 / std::sqrt(curvature(0));
+  const double h = 1e-5 * (t - pole), slope = (transform(t + h) - transform(t - h)) / (2 * h);
+  const double w = t == saddle ? root : signed_root(t, transform(t) - t * slope);
+  const double corrected = root + std::log(-t * std::sqrt(curvature(t)) / w) / w;
+  return std::abs(root) > 37 ? root < 0 : std::erfc(corrected / std::sqrt(2.0)) / 2;
+}
+
+}  // namespace gaussadvice

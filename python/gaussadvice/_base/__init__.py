@@ -1,0 +1,1 @@
+"""Types, limits and numerical odds and ends that every layer may use."""

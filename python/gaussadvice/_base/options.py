@@ -1,0 +1,42 @@
+"""Checks of scalar options."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from gaussadvice._base.types import Key, Seed
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    if isinstance(value, str | bytes | bool | complex) or not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a real number, not {value!r}")
+    if not least <= value <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
+    return float(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    checked = number(name, value, 0, 1)
+    if checked in (0, 1):
+        raise ValueError(f"{name} must be strictly between 0 and 1, not {value}")
+    return checked
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if not number(name, value, least).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    return int(value)
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def random_key(rng: Seed) -> Key:
+    """Draws the name of a stream of the core from the caller's generator or seed."""
+    first, second = np.frombuffer(np.random.default_rng(rng).bytes(16), "<u8").tolist()
+    return first, second, 0, 0

@@ -1,0 +1,1 @@
+"""The best estimate from a fixed data set."""

@@ -1,0 +1,117 @@
+"""Samples as a two-dimensional array in the advice's column order."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.arrays import is_sparse, real_array, require_finite
+from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of
+from gaussadvice._inputs.packed import PackedBits
+
+S = TypeVar("S")
+
+CHUNK_ENTRIES = 1 << 22
+_NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+@dataclass(slots=True)
+class Table:
+    """Rows whose shape is checked. Their values are checked by whoever first reads them."""
+
+    values: Any
+    labels: Labels = None
+    first_row: int = 0
+    """The position of the first row in its source, for error messages."""
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def dimension(self) -> int:
+        return int(self.values.shape[1])
+
+    def rows(self, begin: int, end: int) -> "Table":
+        if begin == 0 and end >= len(self):
+            return self
+        return Table(self.values[begin:end], self.labels, self.first_row + begin)
+
+    def chunks(self) -> Iterator["Table"]:
+        step = chunk_rows(self.dimension)
+        return (self.rows(begin, begin + step) for begin in range(0, len(self), step))
+
+    def floats(self) -> Iterator[Array]:
+        """The rows as arrays that the core reads in place, converted a bounded piece at a time."""
+        values = self.values
+        if isinstance(values, np.ndarray) and values.dtype in _NATIVE and values.flags.aligned:
+            yield values
+        else:
+            yield from (chunk.dense().astype(float) for chunk in self.chunks())
+
+    def dense(self) -> Array:
+        return real_array(self.values, "rows")
+
+    def require(self, least: int, purpose: str) -> "Table":
+        if len(self) < least:
+            raise ValueError(f"{purpose} needs at least {least} row(s), but got {len(self)}")
+        return self
+
+    def refuse_values(self) -> NoReturn:
+        """Finds the entry that made a summary of these rows not finite."""
+        for chunk in self.chunks():
+            require_finite(chunk.dense(), "rows", self.labels, chunk.first_row)
+        raise ValueError("rows: the values are so large that their squares overflow; rescale them")
+
+
+def chunk_rows(dimension: int) -> int:
+    return max(1, CHUNK_ENTRIES // dimension)
+
+
+def as_table(
+    data: Data, dimension: int | None = None, labels: Labels = None, first_row: int = 0
+) -> Table:
+    """A vector is one row if it is `dimension` long, and otherwise one column."""
+    if isinstance(data, Iterator):
+        chunks = list(as_tables(data, dimension, labels))
+        if not chunks:
+            raise ValueError("rows: at least 1 row is needed, but the iterator is empty")
+        return Table(np.concatenate([chunk.dense() for chunk in chunks]), chunks[0].labels)
+    if is_pandas(data) and data.ndim == 1:
+        data = data.to_frame().T if dimension == len(data) > 1 else data.to_numpy()
+    found = labels_of(data, "rows")
+    values: Any = data
+    if is_sparse(data):
+        values = data.tocsr()
+    elif not isinstance(data, PackedBits):
+        values = real_array(data, "rows", found, first_row)
+    shape = values.shape
+    if values.ndim == 1:
+        values = values.reshape((1, -1) if dimension == shape[0] else (-1, 1))
+    order = alignment(found, labels, "rows")
+    if values.ndim != 2 or values.shape[1] == 0 or dimension not in (None, values.shape[1]):
+        raise ValueError(
+            f"rows must have shape (n, {dimension or 'd'}), one sample a row, but have shape {shape}"
+        )
+    return Table(values if order is None else values[:, order], either(labels, found), first_row)
+
+
+def as_tables(data: Data, dimension: int | None = None, labels: Labels = None) -> Iterator[Table]:
+    """The nonempty chunks of an iterator, all laid out like the first; or the one table."""
+    first_row = 0
+    for chunk in data if isinstance(data, Iterator) else [data]:
+        table = as_table(chunk, dimension, labels, first_row)
+        dimension, labels, first_row = table.dimension, table.labels, first_row + len(table)
+        if len(table):
+            yield table
+
+
+def summarise(tables: Iterator[Table], read: Callable[[Table], S]) -> S:
+    """Adds up what `read` makes of each table."""
+    first = next(tables, None)
+    if first is None:
+        raise ValueError("at least 1 row is needed, but there are none")
+    return reduce(operator.add, map(read, tables), read(first))

@@ -1,0 +1,1 @@
+"""Learners that draw as few samples as the advice allows."""

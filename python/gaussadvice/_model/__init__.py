@@ -1,0 +1,1 @@
+"""Distributions, their sufficient statistics and the distances between them."""

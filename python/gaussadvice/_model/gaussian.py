@@ -1,0 +1,176 @@
+"""The multivariate normal distribution."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.limits import check_size, check_square
+from gaussadvice._base.options import random_key, whole_number
+from gaussadvice._base.types import Array, Data, Key, Labels, Seed
+from gaussadvice._inputs.arrays import as_vector, frozen
+from gaussadvice._inputs.covariance import EPSILON, as_covariance
+from gaussadvice._inputs.labels import alignment, labelled, labelled_rows
+from gaussadvice._inputs.rows import as_table
+from gaussadvice._model.whitening import Whitening, whitening_of
+
+
+class Gaussian:
+    """An immutable N(mean, covariance).
+
+    `covariance` is None for the identity, a number or a vector of variances, or a matrix, which may
+    be singular. Only a matrix takes more than O(d) memory. With pandas input, the two are aligned by
+    label, and `mean`, `variances`, `covariance` and `sample` are labelled.
+    """
+
+    labels: Labels
+    _mean: Array
+    _spread: Array
+    """Variances, or the covariance matrix."""
+    _rounding: float
+
+    def __init__(self, mean: Data, covariance: Data = None) -> None:
+        centre, labels = as_vector(mean, "mean")
+        if covariance is None:
+            self._assign(centre.copy(), np.ones(len(centre)), labels)
+        else:
+            self._assign(centre.copy(), *as_covariance(covariance, len(centre), labels))
+        if self._spread.ndim == 2:
+            _ = self._whitening  # Refuses an indefinite matrix now.
+
+    def _assign(self, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON) -> None:
+        self._mean, self._spread = frozen(mean), frozen(spread)
+        self.labels, self._rounding = labels, rounding
+
+    @classmethod
+    def _of(cls, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON) -> "Gaussian":
+        """Takes over arrays that are known to be valid."""
+        gaussian = cls.__new__(cls)
+        gaussian._assign(mean, spread, labels, rounding)
+        return gaussian
+
+    def _moved_to(self, mean: Array) -> "Gaussian":
+        moved = Gaussian._of(mean, self._spread, self.labels, self._rounding)
+        moved._whitening = self._whitening
+        return moved
+
+    def _with_labels(self, labels: Labels) -> "Gaussian":
+        if labels is self.labels:
+            return self
+        return Gaussian._of(self._mean, self._spread, labels, self._rounding)
+
+    def _aligned(self, labels: Labels) -> "Gaussian":
+        order = alignment(self.labels, labels, "distribution")
+        if order is None:
+            return self
+        spread = self._spread[np.ix_(*[order] * self._spread.ndim)]
+        return Gaussian._of(self._mean[order], spread, labels, self._rounding)
+
+    @cached_property
+    def _whitening(self) -> Whitening:
+        return whitening_of(self._spread, self._mean, self._rounding)
+
+    @property
+    def _variances(self) -> Array:
+        return self._spread if self._spread.ndim == 1 else self._spread.diagonal()
+
+    @property
+    def _covariance(self) -> Array:
+        if self._spread.ndim == 2:
+            return self._spread
+        check_square(self.dimension)
+        return np.diag(self._spread)
+
+    def _shares_covariance(self, other: "Gaussian", tolerance: float = 0) -> bool:
+        mine, theirs = self._spread, other._spread
+        if mine is theirs or np.array_equal(mine, theirs):
+            return True
+        if not tolerance:
+            return False
+        if mine.ndim == theirs.ndim == 1:
+            return bool(np.allclose(mine, theirs, rtol=tolerance, atol=0))
+        scale = np.sqrt(tolerance * self._variances)
+        return bool((np.abs(self._covariance - other._covariance) <= np.outer(scale, scale)).all())
+
+    def _draw(self, n: int, key: Key) -> Array:
+        check_size(f"a sample of {n:,} rows", n * self.dimension)
+        rank = self._whitening.rank
+        rows = self._whitening.colour(_core.normals(key, n * rank).reshape(n, rank))
+        rows += self._mean
+        return rows
+
+    @property
+    def dimension(self) -> int:
+        return len(self._mean)
+
+    @property
+    def rank(self) -> int:
+        return self._whitening.rank
+
+    @property
+    def mean(self) -> Any:
+        """Shape (d,)."""
+        return labelled(self._mean, self.labels)
+
+    @property
+    def variances(self) -> Any:
+        """Shape (d,)."""
+        return labelled(self._variances, self.labels)
+
+    @property
+    def covariance(self) -> Any:
+        """Shape (d, d), whatever form it was given in."""
+        return labelled(self._covariance, self.labels)
+
+    def sample(self, n: int, rng: Seed = None) -> Any:
+        """Draws n rows."""
+        return labelled_rows(self._draw(whole_number("n", n, 0), random_key(rng)), self.labels)
+
+    def logpdf(self, rows: Data) -> Array:
+        """The log density of each row: on the support if singular, and -inf off it."""
+        table, whitening = as_table(rows, self.dimension, self.labels), self._whitening
+        constant = whitening.rank * math.log(2 * math.pi) + whitening.log_determinant
+        pieces = [np.empty(0)]
+        for chunk in table.chunks():
+            offsets = chunk.dense() - self._mean
+            if not np.isfinite(offsets).all():
+                chunk.refuse_values()
+            standard = whitening.whiten(offsets)
+            distances = np.einsum("ij,ij->i", standard, standard)
+            if whitening.rank < self.dimension:
+                distances[whitening.off_support(offsets, self._mean)] = np.inf
+            pieces.append(distances)
+        return -(np.concatenate(pieces) + constant) / 2
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return 1, self._mean, self._spread, self.labels, self._rounding  # 1 is the format.
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._assign(*state[1:])
+
+    def __repr__(self) -> str:
+        form = "full" if self._spread.ndim == 2 else "diagonal"
+        mean = np.array2string(self._mean, precision=4, threshold=6, separator=", ")
+        return f"Gaussian(d={self.dimension}, mean={mean}, {form} covariance)"
+
+
+def as_gaussian(advice: Any) -> Gaussian:
+    """Also takes a frozen SciPy normal, a fitted scikit-learn estimator, or an earlier result."""
+    advice = getattr(advice, "distribution", advice)
+    if isinstance(advice, Gaussian):
+        return advice
+    if hasattr(advice, "location_") and hasattr(advice, "covariance_"):
+        gaussian = Gaussian(advice.location_, advice.covariance_)
+        if hasattr(advice, "feature_names_in_"):
+            gaussian.labels = tuple(advice.feature_names_in_)
+        return gaussian
+    if type(advice).__name__ == "multivariate_normal_frozen":
+        return Gaussian(advice.mean, advice.cov)
+    if getattr(getattr(advice, "dist", None), "name", None) == "norm":
+        return Gaussian(advice.mean(), advice.var())
+    raise TypeError(
+        "expected a Gaussian(mean, covariance), a frozen SciPy normal or a fitted scikit-learn "
+        f"covariance estimator, not {type(advice).__name__}"
+    )

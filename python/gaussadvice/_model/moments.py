@@ -1,0 +1,106 @@
+"""The sufficient statistics of Gaussian rows."""
+
+import math
+import operator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.limits import check_square
+from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.labels import alignment, either, labelled
+from gaussadvice._inputs.rows import Table, as_tables, summarise
+from gaussadvice._model.gaussian import Gaussian
+
+
+class Moments:
+    """The count, mean and covariance of some rows. `a + b` describes the rows of both."""
+
+    __slots__ = ("_mean", "_scatter", "labels", "n")
+
+    def __init__(self, n: int, mean: Array, scatter: "Array | None", labels: Labels = None) -> None:
+        """`scatter` is the sum of squares about the mean, or None to keep the mean alone."""
+        self.n, self._mean, self._scatter, self.labels = n, mean, scatter, labels
+
+    @classmethod
+    def from_rows(cls, rows: Data, *, covariance: bool = True) -> "Moments":
+        """Reads an array, a frame or an iterator of chunks once, in double precision.
+
+        With `covariance=False`, time is O(n d) and memory O(d).
+        """
+        return summarise(as_tables(rows), lambda table: cls._of(table, covariance))
+
+    @classmethod
+    def _of(cls, table: Table, covariance: bool) -> "Moments":
+        if covariance:
+            check_square(table.dimension)
+
+        def read(rows: Array) -> Moments:
+            mean, scatter = _core.moments(rows) if covariance else (_core.column_means(rows), None)
+            if not (np.isfinite(mean).all() if scatter is None else math.isfinite(scatter.trace())):
+                table.refuse_values()
+            return cls(len(rows), mean, scatter, table.labels)
+
+        return reduce(operator.add, map(read, table.floats()))
+
+    @property
+    def dimension(self) -> int:
+        return len(self._mean)
+
+    @property
+    def mean(self) -> Any:
+        return labelled(self._mean, self.labels)
+
+    @property
+    def covariance(self) -> Any:
+        """The unbiased sample covariance, as `numpy.cov` gives."""
+        return labelled(self._covariance, self.labels)
+
+    @property
+    def _full_scatter(self) -> Array:
+        if self._scatter is None:
+            raise ValueError("these moments were read with covariance=False")
+        return self._scatter
+
+    @property
+    def _covariance(self) -> Array:
+        if self.n < 2:
+            raise ValueError(f"a covariance needs at least 2 rows, but got {self.n}")
+        return self._full_scatter / (self.n - 1)
+
+    @property
+    def distribution(self) -> Gaussian:
+        """The empirical Gaussian, which can serve as advice."""
+        return Gaussian._of(self._mean.copy(), self._covariance, self.labels)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not isinstance(other, Moments):
+            return NotImplemented
+        mean, scatter = other._mean, other._scatter
+        if (order := alignment(other.labels, self.labels, "moments")) is not None:
+            mean, scatter = mean[order], None if scatter is None else scatter[np.ix_(order, order)]
+        if len(mean) != len(self._mean):
+            raise ValueError(f"cannot merge moments of {self.dimension} and {len(mean)} columns")
+        n = self.n + other.n
+        shift, share = mean - self._mean, other.n / n
+        merged = None
+        if self._scatter is not None and scatter is not None:
+            weighted = shift * math.sqrt(self.n * share)
+            merged = weighted[:, None] * weighted
+            merged += self._scatter
+            merged += scatter
+        shift *= share
+        shift += self._mean
+        return Moments(n, shift, merged, either(self.labels, other.labels))
+
+    def __radd__(self, other: int) -> "Moments":
+        """Lets `sum` start from 0."""
+        return self if other == 0 else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Moments, (self.n, self._mean, self._scatter, self.labels)
+
+    def __repr__(self) -> str:
+        return f"Moments(n={self.n:,}, d={self.dimension})"

@@ -1,0 +1,32 @@
+"""Whether samples lie where singular advice says that they must."""
+
+import numpy as np
+
+from gaussadvice._inputs.labels import name_of
+from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.moments import Moments
+
+
+def support_mismatch(moments: Moments, advice: Gaussian) -> str | None:
+    """Names the column or the rank if the rows leave the advice's support."""
+    if advice.rank == advice.dimension:
+        return None
+    offsets = (moments._mean - advice._mean)[None]
+    if moments._scatter is not None and moments.n > 1:
+        offsets = np.vstack([offsets, moments.distribution._whitening.root.T])
+    if not advice._whitening.off_support(offsets, advice._mean).any():
+        return None
+    constant = (advice._variances == 0) & (offsets != 0).any(axis=0)
+    if constant.any():
+        column = name_of(moments.labels, constant.argmax())
+        return f"the advice holds column {column!r} constant, and the rows do not keep to its value"
+    return f"the advice has rank {advice.rank} of {advice.dimension}, and the rows leave its support"
+
+
+def rank_shortfall(moments: Moments, rank: int) -> str | None:
+    """Names the column or the rank if enough rows span fewer than `rank` dimensions."""
+    if moments.n <= rank + 1 or (observed := moments.distribution.rank) >= rank:
+        return None
+    constant = moments._full_scatter.diagonal() == 0
+    where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)" * bool(constant.any())
+    return f"the rows have rank {observed}{where}, but the advice has rank {rank}"

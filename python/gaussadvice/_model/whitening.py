@@ -1,0 +1,182 @@
+"""Linear maps between a Gaussian's own coordinates and those in which it is standard."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gaussadvice._base.types import Array
+from gaussadvice._inputs.covariance import (
+    correlation_of,
+    indefinite,
+    inverse_or_zero,
+    rank_tolerance,
+)
+
+_CONSTANT = 1e-14
+"""A column whose deviation is below this fraction of its mean varies by rounding alone."""
+
+
+class Whitening:
+    """x = mean + root z, with z standard normal in `rank` dimensions. Maps act on the last axis."""
+
+    dimension: int
+    rank: int
+    root: Array
+    """(d, rank)."""
+    log_determinant: float
+    """Of the covariance, on its support."""
+
+    def whiten(self, offsets: Array) -> Array:
+        raise NotImplementedError
+
+    def colour(self, standard: Array) -> Array:
+        raise NotImplementedError
+
+    def off_support(self, offsets: Array, level: Array) -> Array:
+        """Whether each offset from the mean, which is `level`, leaves the support."""
+        raise NotImplementedError
+
+    @property
+    def symmetric(self) -> "Whitening":
+        """The whitening by the symmetric root, which stays closest to the original axes."""
+        return self
+
+    @cached_property
+    def unit_precision(self) -> tuple[Array, Array]:
+        """The precision matrix scaled to a unit diagonal, and the roots of its own diagonal."""
+        columns = self.whiten(np.eye(self.dimension))
+        precision = columns @ columns.T
+        return correlation_of(precision), np.sqrt(precision.diagonal())
+
+    def whiten_matrix(self, covariance: Array) -> Array:
+        return self.whiten(self.whiten(covariance).T)
+
+    def colour_matrix(self, covariance: Array) -> Array:
+        coloured = self.colour(self.colour(covariance).T)
+        return (coloured + coloured.T) / 2
+
+    def squared_norm(self, offset: Array) -> float:
+        standard = self.whiten(offset)
+        return float(standard.dot(standard))
+
+
+class DiagonalWhitening(Whitening):
+    def __init__(self, variances: Array, mean: Array) -> None:
+        deviations = np.sqrt(variances)
+        self._varies = deviations > _CONSTANT * np.abs(mean)
+        self.dimension, self.rank = len(mean), int(np.count_nonzero(self._varies))
+        self.scale = deviations if self.rank == self.dimension else deviations[self._varies]
+        self._is_unit = bool((deviations == 1).all())
+
+    @cached_property
+    def root(self) -> Array:  # type: ignore[override]
+        return self.colour(np.eye(self.rank)).T.copy()
+
+    @cached_property
+    def log_determinant(self) -> float:  # type: ignore[override]
+        return 2 * float(np.log(self.scale).sum())
+
+    def whiten(self, offsets: Array) -> Array:
+        if self.rank < self.dimension:
+            offsets = offsets[..., self._varies]
+        return offsets if self._is_unit else offsets / self.scale
+
+    def colour(self, standard: Array) -> Array:
+        scaled = standard if self._is_unit else standard * self.scale
+        if self.rank == self.dimension:
+            return scaled
+        offsets = np.zeros((*standard.shape[:-1], self.dimension))
+        offsets[..., self._varies] = scaled
+        return offsets
+
+    def off_support(self, offsets: Array, level: Array) -> Array:
+        return _moves(offsets, level, ~self._varies)
+
+
+class DenseWhitening(Whitening):
+    def __init__(self, root: Array) -> None:
+        """`root` is lower triangular, unless a subclass says otherwise."""
+        self.root = root
+        self.dimension, self.rank = root.shape
+
+    @cached_property
+    def inverse(self) -> Array:
+        """(rank, d), with inverse @ root = I."""
+        from scipy.linalg.lapack import dtrtri
+
+        return np.asarray(dtrtri(self.root.T, lower=0)[0].T)
+
+    @cached_property
+    def log_determinant(self) -> float:  # type: ignore[override]
+        return 2 * float(np.log(self.root.diagonal()).sum())
+
+    @cached_property
+    def symmetric(self) -> Whitening:
+        # Rotating a sound root by its polar factor keeps its accuracy when scales differ widely;
+        # the eigenvalues of the covariance itself would lose the small ones.
+        left, _, right = np.linalg.svd(self.root)
+        rotation = left @ right
+        turned = DenseWhitening(self.root @ rotation.T)
+        turned.inverse, turned.log_determinant = rotation @ self.inverse, self.log_determinant
+        return turned
+
+    def whiten(self, offsets: Array) -> Array:
+        return offsets @ self.inverse.T
+
+    def colour(self, standard: Array) -> Array:
+        return standard @ self.root.T
+
+    def off_support(self, offsets: Array, level: Array) -> Array:
+        return np.zeros(offsets.shape[:-1], bool)
+
+
+class SingularWhitening(DenseWhitening):
+    def __init__(self, correlation: Array, deviations: Array, tolerance: float) -> None:
+        values, vectors = np.linalg.eigh(correlation)
+        if values[0] < -100 * tolerance:
+            raise indefinite(values[0])
+        kept = values > tolerance
+        lengths, inverse = np.sqrt(values[kept]), inverse_or_zero(deviations)
+        super().__init__(deviations[:, None] * vectors[:, kept] * lengths)
+        self.inverse = (vectors[:, kept] / lengths).T * inverse
+        self._null = vectors[:, ~kept] * inverse[:, None]
+        self._constant = deviations == 0
+        self._slack = max(1e-6, 4 * np.sqrt(tolerance))
+
+    @cached_property
+    def log_determinant(self) -> float:  # type: ignore[override]
+        return 2 * float(np.log(np.abs(np.linalg.qr(self.root, mode="r").diagonal())).sum())
+
+    @cached_property
+    def symmetric(self) -> Whitening:
+        return self
+
+    def off_support(self, offsets: Array, level: Array) -> Array:
+        slack = self._slack + _CONSTANT * np.abs(level) @ np.abs(self._null)
+        leaves: Array = (np.abs(offsets @ self._null) > slack).any(axis=-1)
+        return leaves | _moves(offsets, level, self._constant)
+
+
+def _moves(offsets: Array, level: Array, constant: Array) -> Array:
+    slack = 100 * _CONSTANT * np.abs(level[constant])
+    return np.asarray((np.abs(offsets[..., constant]) > slack).any(axis=-1))
+
+
+def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
+    """Takes variances or a symmetric matrix, and refuses one that is indefinite."""
+    if covariance.ndim == 1:
+        return DiagonalWhitening(covariance, mean)
+    deviations, correlation = np.sqrt(covariance.diagonal()), correlation_of(covariance)
+    constant = deviations <= _CONSTANT * np.abs(mean)
+    deviations[constant] = correlation[constant] = correlation[:, constant] = 0
+    tolerance = rank_tolerance(len(mean), rounding)
+    try:
+        factor = np.linalg.cholesky(correlation)
+    except np.linalg.LinAlgError:
+        return SingularWhitening(correlation, deviations, tolerance)
+    whitening = DenseWhitening(deviations[:, None] * factor)
+    # The trace of the inverse bounds the reciprocal of the least eigenvalue.
+    scaled = whitening.inverse * deviations
+    if np.vdot(scaled, scaled) * tolerance < 1 or np.linalg.eigvalsh(correlation)[0] > tolerance:
+        return whitening
+    return SingularWhitening(correlation, deviations, tolerance)

@@ -1,0 +1,92 @@
+"""Reads Gaussian rows into moments, and keeps the little that checking the model needs."""
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.laws import special
+from gaussadvice._base.types import Array
+from gaussadvice._inputs.labels import name_of
+from gaussadvice._inputs.rows import Table
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
+from gaussadvice._model.moments import Moments
+from gaussadvice._sampling import gaussian_checks as checks
+from gaussadvice._sampling.simulate import Simulation
+
+_WHOLE_ROWS = 512
+_FINGERPRINT_ROWS, _FINGERPRINT_COLUMNS = 1 << 20, 4
+
+
+class GaussianReader:
+    """With a `known` covariance it reads means alone, in O(d) memory unless that is a matrix."""
+
+    def __init__(self, known: Gaussian | None = None) -> None:
+        self.known = known
+        self._simulated: Gaussian | None = None
+        self._profile: _core.ColumnProfile | None = None
+        self._first_rows: list[Array] = []
+        self._fingerprints: list[Array] = []
+        self._n = 0
+
+    def simulate(self, simulation: Simulation, n: int) -> Moments:
+        self._simulated = self._simulated or as_gaussian(simulation.distribution)
+        return simulation._moments(self._simulated, n, self.known is None)
+
+    def read(self, table: Table) -> Moments:
+        moments = Moments._of(table, self.known is None)
+        self._profile = self._profile or _core.ColumnProfile(table.dimension)
+        step = -(-table.dimension // _FINGERPRINT_COLUMNS)
+        for rows in table.floats():
+            self._profile.add(rows)
+            if self._n < _WHOLE_ROWS and (self.known is None or self.known._spread.ndim == 2):
+                self._first_rows.append(rows[: _WHOLE_ROWS - self._n].astype(float, order="C"))
+            if self._n < _FINGERPRINT_ROWS:
+                self._fingerprints.append(rows[: _FINGERPRINT_ROWS - self._n, ::step].astype(float))
+            self._n += len(rows)
+        return moments
+
+    def contradiction(self, pool: Moments) -> str | None:
+        """How the rows read, which `pool` summarises, contradict the model; None if they do not."""
+        if self._profile is None:
+            truth, known = self._simulated, self.known
+            if truth and known and not truth._shares_covariance(known, 1e-6):
+                return "the simulated noise does not have the known covariance"
+            return None
+        if pool.n < 2:
+            return None
+        squares, skewness, kurtosis, serial = self._profile.describe()
+        if not np.isfinite(kurtosis).all():
+            return "the values are too large or too small to check; rescale them"
+        model = self.known or pool.distribution
+        varies = model._variances > (1e-14 * model._mean) ** 2
+        if (stray := ~varies & (squares > pool.n * (1e-12 * pool._mean) ** 2)).any():
+            column = name_of(pool.labels, stray.argmax())
+            return f"column {column!r} varies, but its known variance is zero"
+        if not varies.any():
+            return None
+        positions = np.flatnonzero(varies)
+        kept = slice(None) if varies.all() else positions
+        dependence = checks.Dependence.of(model._spread, len(positions))
+        columns = checks.Columns(pool.n, positions, pool.labels, dependence)
+        ratios = squares[kept] / (pool.n - 1) / model._variances[kept]
+        return (
+            checks.check_repeats(np.concatenate(self._fingerprints).T)
+            or checks.check_serial(columns, serial[kept])
+            or (checks.check_noise(columns, ratios) if self.known else None)
+            or checks.check_shape(columns, skewness[kept], kurtosis[kept])
+            or self._check_whole_rows(model, pool.n)
+        )
+
+    def _check_whole_rows(self, model: Gaussian, n: int) -> str | None:
+        if not self._first_rows:
+            return None
+        rows, whitening, rank = np.concatenate(self._first_rows), model._whitening, model.rank
+        if self.known:
+            rows -= rows.mean(axis=0)
+            if whitening.off_support(rows / 8, model._mean).any():
+                return f"the noise leaves the support of the known covariance, of rank {rank}"
+            return checks.check_whitened(whitening.whiten(rows))
+        if n < 2 * rank + 20:
+            return None
+        # A row's distance by the sample's own moments has a beta law (Wilks).
+        distances = np.square(whitening.whiten(rows - model._mean)).sum(axis=1) * n / (n - 1) ** 2
+        return checks.check_radii(special().betainc(rank / 2, (n - rank - 1) / 2, distances.clip(0, 1)))

@@ -1,0 +1,71 @@
+"""A source that draws the statistics of a batch from their exact law, and never its rows."""
+
+import copy
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.limits import check_size, check_square
+from gaussadvice._base.options import number, random_key, whole_number
+from gaussadvice._base.types import Array, Key, Labels, Seed
+from gaussadvice._model.counts import Counts
+from gaussadvice._model.distances import Distribution, as_distribution
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
+from gaussadvice._model.moments import Moments
+from gaussadvice._model.product import as_product
+
+
+class Simulation:
+    """Successive draws are independent. Calling it returns rows, as any sampler does."""
+
+    def __init__(self, distribution: Distribution, key: Key) -> None:
+        self.distribution = distribution
+        self._stem, self._draws = key[:3], itertools.count(key[3])
+
+    def _next_key(self) -> Key:
+        return *self._stem, next(self._draws)
+
+    def _aligned(self, labels: Labels) -> "Simulation":
+        """The same stream of draws, with the columns in another order."""
+        aligned = copy.copy(self)
+        aligned.distribution = self.distribution._aligned(labels)
+        return aligned
+
+    def __call__(self, n: int) -> Any:
+        return self.distribution.sample(n, rng=np.random.SeedSequence(self._next_key()))
+
+    def moments(self, n: int, *, covariance: bool = True) -> Moments:
+        """The moments of n new Gaussian rows."""
+        return self._moments(as_gaussian(self.distribution), whole_number("n", n), covariance)
+
+    def _moments(self, truth: Gaussian, n: int, covariance: bool) -> Moments:
+        whitening = truth._whitening
+        mean = whitening.colour(_core.normals(self._next_key(), whitening.rank))
+        mean *= 1 / math.sqrt(n)
+        mean += truth._mean
+        scatter = None
+        if covariance:
+            check_square(truth.dimension)
+            scatter = _core.wisharts(self._next_key(), whitening.root, n - 1, 1)[0]
+        return Moments(n, mean, scatter, truth.labels)
+
+    def counts(self, n: int) -> Counts:
+        """The counts of n new binary rows."""
+        truth, n = as_product(self.distribution), whole_number("n", n)
+        return Counts(n, np.random.default_rng(self._next_key()).binomial(n, truth._p), truth.labels)
+
+    def scatters(self, degrees: float, size: int) -> Array:
+        """`size` Wishart matrices: each the scatter about their mean of `degrees` + 1 new rows."""
+        truth, size = as_gaussian(self.distribution), whole_number("size", size)
+        if number("degrees", degrees, 1, 1e300) < truth.rank:
+            whole_number("degrees below the rank", degrees)
+        check_size(f"a stack of {size:,} matrices", size * truth.dimension**2)
+        return _core.wisharts(self._next_key(), truth._whitening.root, degrees, size)
+
+
+def simulate(distribution: Any, rng: Seed = None) -> Simulation:
+    """A source for a `Gaussian` or a `BinaryProduct` whose cost does not depend on the count."""
+    return Simulation(as_distribution(distribution), random_key(rng))
