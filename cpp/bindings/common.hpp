@@ -72,6 +72,7 @@ void register_random(py::module_& module);
 void register_products(py::module_& module);
 void register_solvers(py::module_& module);
 void register_blocks(py::module_& module);
+void register_stack(py::module_& module);
 void register_study(py::module_& module);
 void register_summaries(py::module_& module);
 void register_testing(py::module_& module);

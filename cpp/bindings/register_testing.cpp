@@ -4,6 +4,7 @@
 namespace gaussadvice::bindings {
 
 void register_testing(py::module_& module) {
+  module.def("mean_statistic", mean_statistic);
   module.def("mean_evidence", mean_evidence);
   module.def("log_noncentral_ratio", log_noncentral_ratio);
   module.def("null_log_transform", null_log_transform);

@@ -10,3 +10,4 @@ if BUILD not in _runnable:
 
 _module = importlib.import_module(f"gaussadvice._core_{BUILD}")
 globals().update({name: value for name, value in vars(_module).items() if name[0] != "_"})
+FOLDER = os.path.dirname(str(_module.__file__))

@@ -8,7 +8,7 @@ import numpy as np
 
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.labels import is_pandas, labels_of, name_of
+from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of, name_of
 
 _NUMBERS = (Real, Decimal, np.bool_)
 
@@ -77,8 +77,8 @@ def require_finite(values: Array, what: str, labels: Labels = None, first_row: i
         refuse_entry(values, ~finite, what, "is missing or not finite", labels, first_row)
 
 
-def as_vector(data: Data, what: str) -> tuple[Array, Labels]:
-    """A finite float64 vector, which may share the caller's memory, and its labels."""
+def as_vector(data: Data, what: str, wanted: Labels = None) -> tuple[Array, Labels]:
+    """A finite float64 vector, which may share the caller's memory, in the order of `wanted`."""
     if is_pandas(data) and data.ndim == 2 and data.shape[1] == 1 < len(data):
         data = data.iloc[:, 0]
     labels = labels_of(data, what)
@@ -87,7 +87,8 @@ def as_vector(data: Data, what: str) -> tuple[Array, Labels]:
         raise ValueError(f"{what} must be a vector, but has shape {values.shape}")
     values = values.reshape(-1).astype(float, copy=False)
     require_finite(values, what, labels)
-    return values, labels
+    order = alignment(labels, wanted, what)
+    return values if order is None else values[order], either(wanted, labels)
 
 
 def frozen(values: Array) -> Array:

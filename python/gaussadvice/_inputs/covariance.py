@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import real_array, refuse_entry, require_finite
+from gaussadvice._inputs.arrays import as_vector, real_array, refuse_entry, require_finite
 from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of, name_of, unique
 
 EPSILON = float(np.finfo(float).eps)
@@ -26,50 +27,53 @@ def correlation_of(covariance: Array) -> Array:
 
 def as_covariance(data: Data, dimension: int, labels: Labels) -> tuple[Array, Labels, float]:
     """New variances or a new symmetric matrix, its labels, and the rounding unit it came with."""
-    found = labels_of(data, "covariance")
-    labels = either(labels, found)
-    values = real_array(data, "covariance", found)
-    rounding = max(float(np.finfo(values.dtype).eps), EPSILON) if values.dtype.kind == "f" else EPSILON
-    if values.ndim == 0:
-        values = np.full(dimension, values)
-    columns = alignment(found, labels, "covariance")
-    if values.shape not in ((dimension,), (dimension, dimension)):
-        raise ValueError(
-            f"covariance must have shape ({dimension},) or ({dimension}, {dimension}) to match "
-            f"the mean, but has shape {values.shape}"
-        )
-    if values.ndim == 2:
-        rows = columns
-        if is_pandas(data) and not data.index.equals(data.columns) and not _is_positional(data):
-            rows = alignment(unique(data.index, "covariance"), labels, "covariance index")
-        values = values if rows is None else values[rows]
-    values = np.array(values if columns is None else values[..., columns], float, order="C")
-    require_finite(values, "covariance", labels)
-    variances = values if values.ndim == 1 else values.diagonal()
+    if np.ndim(data) == 2 if hasattr(data, "shape") else _is_nested(data):
+        values, labels, rounding = as_symmetric(data, "covariance", dimension, labels)
+        variances = values.diagonal()
+        values = variances if np.count_nonzero(values) == np.count_nonzero(variances) else values
+    else:
+        variances, labels = as_vector(data, "covariance", labels)
+        values, rounding = np.full(dimension, variances) if np.ndim(data) == 0 else variances, EPSILON
+        if len(values) != dimension:
+            raise ValueError(f"covariance has {len(values)} variances, but the mean has {dimension} entries")
     if variances.min() < 0:
         refuse_entry(variances, variances < 0, "covariance", "is a negative variance", labels)
-    if values.ndim == 2:
-        if np.count_nonzero(values) == np.count_nonzero(variances):
-            return variances.copy(), labels, rounding
-        values = symmetrised(values, "covariance", np.sqrt(variances), rounding, labels)
+    if values.ndim == 2 and not variances.all():
         _require_no_covariance_with_a_constant(values, labels)
-    return values, labels, rounding
+    return values.copy(), labels, rounding
 
 
-def symmetrised(
-    matrix: Array, what: str, scale: Array, rounding: float = EPSILON, labels: Labels = None
-) -> Array:
-    """Averages away asymmetry that is rounding error relative to `scale`; refuses any other."""
-    if (matrix == matrix.T).all():
-        return matrix
-    bad = np.abs(matrix - matrix.T) > np.sqrt(rounding) * np.outer(scale, scale)
-    if bad.any():
+def as_symmetric(
+    data: Data, what: str, dimension: int | None = None, labels: Labels = None
+) -> tuple[Array, Labels, float]:
+    """A finite symmetric matrix, which may share the caller's memory, in the order of `labels`."""
+    found = labels_of(data, what)
+    labels, values = either(labels, found), real_array(data, what, found)
+    rounding = max(float(np.finfo(values.dtype).eps), EPSILON) if values.dtype.kind == "f" else EPSILON
+    rows = columns = alignment(found, labels, what)
+    if values.ndim != 2 or not values.size or values.shape != (dimension or len(values),) * 2:
+        size = dimension or "d"
+        raise ValueError(f"{what} must have shape ({size}, {size}), but has shape {values.shape}")
+    if is_pandas(data) and not data.index.equals(data.columns) and not _is_positional(data):
+        rows = alignment(unique(data.index, what), labels, f"{what} index")
+    values = values if rows is None else values[rows]
+    values = np.ascontiguousarray(values if columns is None else values[:, columns], float)
+    if _core.is_finite_and_symmetric(values):
+        return values, labels, rounding
+    require_finite(values, what, labels)
+    scale = np.sqrt(np.abs(values.diagonal()))
+    allowed = np.sqrt(rounding) * np.maximum(np.outer(scale, scale), np.abs(values))
+    if (bad := np.abs(values - values.T) > allowed).any():
         i, j = np.argwhere(bad)[0]
         raise ValueError(
             f"{what} is not symmetric: entry ({name_of(labels, i)!r}, {name_of(labels, j)!r}) is "
-            f"{matrix[i, j]:g}, but its mirror image is {matrix[j, i]:g}"
+            f"{values[i, j]:g}, but its mirror image is {values[j, i]:g}"
         )
-    return (matrix + matrix.T) / 2
+    return (values + values.T) / 2, labels, rounding
+
+
+def _is_nested(data: Data) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and np.ndim(data[0]) > 0
 
 
 def indefinite(least: float) -> ValueError:

@@ -40,6 +40,10 @@ class Table:
             return self
         return Table(self.values[begin:end], self.labels, self.first_row + begin)
 
+    def first_columns(self, most: int) -> "Table":
+        values = np.asarray(self.values) if isinstance(self.values, PackedBits) else self.values
+        return Table(values[:, :most], self.labels, self.first_row)
+
     def chunks(self) -> Iterator["Table"]:
         step = chunk_rows(self.dimension)
         return (self.rows(begin, begin + step) for begin in range(0, len(self), step))

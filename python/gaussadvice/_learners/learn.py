@@ -11,6 +11,9 @@ from gaussadvice._learners.mean import MeanFamily
 from gaussadvice._learners.procedure import Procedure
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._sampling.gaussian_reader import GaussianReader
+from gaussadvice._learners.product import ProductFamily
+from gaussadvice._model.product import BinaryProduct, as_product
+from gaussadvice._sampling.product_reader import ProductReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.results import Learned
 
@@ -46,4 +49,19 @@ def learn_gaussian(
     stream = Stream.like(guess, source, reader)
     check_square(stream.dimension)
     family = GaussianFamily(guess, stream.dimension, epsilon)
+    return Procedure(family, stream, delta).run(reader.contradiction, progress)
+
+
+def learn_product(
+    source: Any, advice: Any = None, *, epsilon: float, delta: float = 0.05, progress: bool = False
+) -> Learned[BinaryProduct]:
+    """Learns independent bits to total variation `epsilon`, with probability 1 - delta.
+
+    As `learn_mean`, with a `BinaryProduct` as the advice. None gives the empirical frequencies.
+    """
+    epsilon, delta = fraction("epsilon", epsilon), fraction("delta", delta)
+    guess = None if advice is None else as_product(advice)
+    reader = ProductReader()
+    stream = Stream.like(guess, source, reader)
+    family = ProductFamily(guess, stream.dimension, epsilon)
     return Procedure(family, stream, delta).run(reader.contradiction, progress)

@@ -71,7 +71,8 @@ class SequentialAttempt:
 
     def look(self, fresh: Moments) -> Look:
         whitening, m = self._candidate._whitening, fresh.n
-        y, boundary = m * whitening.squared_norm(fresh._mean - self._candidate._mean), m * self._budget
+        y = _core.mean_statistic(m, whitening.whiten(fresh._mean - self._candidate._mean))
+        boundary = m * self._budget
         evidence = _core.mean_evidence(y, whitening.rank, boundary, self._expected)
         # Evidence grows with the square of the count: go part of the way to where it would suffice.
         lacking = min(max(1 - evidence / self._needed, 0), 3)

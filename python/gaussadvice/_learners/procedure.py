@@ -53,10 +53,7 @@ class Procedure(Generic[S]):
                 answer = accepted or self._fall_back()
             except OutOfRowsError:
                 accepted, missing = None, self.budget.n_fallback - stream.n
-                problem = (
-                    f"the source ran out after {stream.n:,} rows; "
-                    f"at most {missing:,} more are needed"
-                )
+                problem = stream.shortfall(missing)
             problem = "; ".join(filter(None, (problem, contradiction(stream.pool))))
             advised = self.family.advice is not None and stream.n < self.budget.n_fallback
             if problem and (missing or accepted):

@@ -14,7 +14,7 @@ from gaussadvice._inputs.arrays import as_vector, frozen
 from gaussadvice._inputs.covariance import EPSILON, as_covariance
 from gaussadvice._inputs.labels import alignment, labelled, labelled_rows
 from gaussadvice._inputs.rows import as_table
-from gaussadvice._model.whitening import Whitening, whitening_of
+from gaussadvice._model.whitening import Whitening, varies, whitening_of
 
 
 class Gaussian:
@@ -75,6 +75,10 @@ class Gaussian:
     @property
     def _variances(self) -> Array:
         return self._spread if self._spread.ndim == 1 else self._spread.diagonal()
+
+    @property
+    def _varies(self) -> Array:
+        return varies(np.sqrt(self._variances), self._mean)
 
     @property
     def _covariance(self) -> Array:

@@ -16,6 +16,10 @@ _CONSTANT = 1e-14
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
 
+def varies(deviations: Array, mean: Array) -> Array:
+    return deviations > _CONSTANT * np.abs(mean)
+
+
 class Whitening:
     """x = mean + root z, with z standard normal in `rank` dimensions. Maps act on the last axis."""
 
@@ -63,7 +67,7 @@ class Whitening:
 class DiagonalWhitening(Whitening):
     def __init__(self, variances: Array, mean: Array) -> None:
         deviations = np.sqrt(variances)
-        self._varies = deviations > _CONSTANT * np.abs(mean)
+        self._varies = varies(deviations, mean)
         self.dimension, self.rank = len(mean), int(np.count_nonzero(self._varies))
         self.scale = deviations if self.rank == self.dimension else deviations[self._varies]
         self._is_unit = bool((deviations == 1).all())
@@ -167,7 +171,7 @@ def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     if covariance.ndim == 1:
         return DiagonalWhitening(covariance, mean)
     deviations, correlation = np.sqrt(covariance.diagonal()), correlation_of(covariance)
-    constant = deviations <= _CONSTANT * np.abs(mean)
+    constant = ~varies(deviations, mean)
     deviations[constant] = correlation[constant] = correlation[:, constant] = 0
     tolerance = rank_tolerance(len(mean), rounding)
     try:

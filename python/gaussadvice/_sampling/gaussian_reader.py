@@ -57,7 +57,7 @@ class GaussianReader:
         if not np.isfinite(kurtosis).all():
             return "the values are too large or too small to check; rescale them"
         model = self.known or pool.distribution
-        varies = model._variances > (1e-14 * model._mean) ** 2
+        varies = model._varies
         if (stray := ~varies & (squares > pool.n * (1e-12 * pool._mean) ** 2)).any():
             column = name_of(pool.labels, stray.argmax())
             return f"column {column!r} varies, but its known variance is zero"

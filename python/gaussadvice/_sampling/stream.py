@@ -34,6 +34,9 @@ class Reader(Protocol[S_co]):
 class OutOfRowsError(Exception):
     """A finite source has ended; the rows that it did have are in the stream's pool."""
 
+    def __init__(self, wanted: int) -> None:
+        self.wanted = wanted
+
 
 class Stream(Generic[S]):
     """Used as a context, it attaches the pool to any exception as `samples`: they were paid for."""
@@ -109,6 +112,9 @@ class Stream(Generic[S]):
             self.take(total - self.n)
         return self.pool
 
+    def shortfall(self, missing: int) -> str:
+        return f"the source ran out after {self.n:,} rows; at most {missing:,} more are needed"
+
     def _keep(self, batch: S) -> S:
         self._pool = batch if self._pool is None else self._pool + batch
         self.n += batch.n
@@ -124,7 +130,7 @@ class Stream(Generic[S]):
         if table is None:
             if not self.n:
                 raise ValueError("the source gave no rows, and at least 1 is needed")
-            raise OutOfRowsError
+            raise OutOfRowsError(self.n + most)
         self.labels = table.labels
         self._pending = table.rows(most, len(table)) if most < len(table) else None
         return table.rows(0, most)

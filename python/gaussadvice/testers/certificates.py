@@ -34,7 +34,7 @@ def certify_mean(rows: Data, advice: object, *, delta: float = 0.05) -> Certific
     moments = summarise(as_tables(rows, guess.dimension, guess.labels), reader.read)
     if mismatch := support_mismatch(moments, guess):
         return _refusal(mismatch, 0.0, moments.n, delta)
-    y = moments.n * guess._whitening.squared_norm(moments._mean - guess._mean)
+    y = _core.mean_statistic(moments.n, guess._whitening.whiten(moments._mean - guess._mean))
     pvalue = float(special().chdtrc(guess.rank, y)) if guess.rank else 1.0
     if problem := reader.contradiction(moments):
         return _refusal(problem, pvalue, moments.n, delta)

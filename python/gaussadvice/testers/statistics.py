@@ -15,16 +15,12 @@ from gaussadvice.testers.partitions import Partition
 def mean_statistic(rows: Data) -> float:
     """y_n = n |mean|^2 (Algorithm 2), which is noncentral chi-square."""
     moments = Moments.from_rows(rows, covariance=False)
-    return float(block_statistics_of(moments, Partition.contiguous(moments.dimension, moments.dimension))[0])
+    return _core.mean_statistic(moments.n, moments._mean)
 
 
 def block_mean_statistics(rows: Data, partition: Partition) -> Array:
     """y_n for the projection of the rows on each block."""
-    tables = as_tables(rows, partition.dimension)
-    return block_statistics_of(summarise(tables, lambda table: Moments._of(table, False)), partition)
-
-
-def block_statistics_of(moments: Moments, partition: Partition) -> Array:
+    moments = summarise(as_tables(rows, partition.dimension), lambda t: Moments._of(t, False))
     return partition._native.mean_statistics(moments.n, moments._mean)
 
 

@@ -72,6 +72,16 @@ void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Inde
     for (int p = 0; p < Packs; ++p) simd::store(c.row(i + r) + j + p * simd::kLanes, sums[r][p]);
 }
 
+inline void add_tile(const Padded& a, const Padded& b, Index i, Index j, Index end,
+                     std::pair<Index, Index> depth, Padded& c) {
+  if (depth.first >= depth.second) return;
+  switch ((end - j) / simd::kLanes) {
+    case 1: return add_tile<1>(a, b, i, j, depth, c);
+    case 2: return add_tile<2>(a, b, i, j, depth, c);
+    default: return add_tile<3>(a, b, i, j, depth, c);
+  }
+}
+
 }  // namespace detail
 
 // c(i, j) += sum of a(k, i) b(k, j) over k in depth(i0, i1, j0, j1), a half-open range for the
@@ -84,15 +94,21 @@ void add_product(const Padded& a, const Padded& b, bool lower, const Depth& dept
   for (Index j = 0; j < width; j += kTileColumns) {
     for (Index i = lower ? j / kTileRows * kTileRows : 0; i < c.rows(); i += kTileRows) {
       const Index end = std::min({j + kTileColumns, width, lower ? i + kTileRows : width});
-      const std::pair<Index, Index> range = depth(i, i + kTileRows, j, end);
-      if (range.first >= range.second) continue;
-      switch ((end - j) / simd::kLanes) {
-        case 1: add_tile<1>(a, b, i, j, range, c); break;
-        case 2: add_tile<2>(a, b, i, j, range, c); break;
-        default: add_tile<3>(a, b, i, j, range, c);
-      }
+      add_tile(a, b, i, j, end, depth(i, i + kTileRows, j, end), c);
     }
   }
+}
+
+// The same for the kPadding rows from `band` and the columns [first, last), over k in depth(j0).
+// `band` and `first` are multiples of kPadding.
+template <class Depth>
+void add_band(const Padded& a, const Padded& b, Index band, Index first, Index last,
+              const Depth& depth, Padded& c) {
+  using namespace detail;
+  last = round_up(last, simd::kLanes);
+  for (Index j = first; j < last; j += kTileColumns)
+    for (Index i = band; i < band + kPadding; i += kTileRows)
+      add_tile(a, b, i, j, std::min(j + kTileColumns, last), depth(j), c);
 }
 
 // The lower triangle of gram += x'x, over the first `count` rows of x.

@@ -19,6 +19,16 @@ struct CovarianceFit {
   double score() const { return deviance + 2 * risk; }
 };
 
+inline double log_variance_noise(double degrees) { return std::sqrt(2 / std::max(degrees - 1, 0.5)); }
+
+// Sample variances as z-scores about 1, and the way back to standard deviations.
+inline Vector variance_scores(VectorIn variances, double degrees) {
+  return (variances.array().log() + 1 / degrees) / log_variance_noise(degrees);
+}
+inline Vector deviations_from(VectorIn scores, double degrees) {
+  return (scores.array() * log_variance_noise(degrees) / 2).exp();
+}
+
 // Shrinks the log variances and Fisher's transform of the correlations of a sample covariance with
 // `degrees` degrees of freedom. With `strong_only`, only entries that stand out from both the noise
 // and the rest may move. The result can be indefinite.
@@ -26,9 +36,8 @@ inline CovarianceFit shrink_entries(MatrixIn sample, double degrees, bool strong
   const Index d = sample.rows();
   const Vector variances = sample.diagonal().cwiseMax(1e-100);
   const Vector scale = variances.cwiseSqrt().cwiseInverse();
-  const double variance_noise = std::sqrt(2 / std::max(degrees - 1, 0.5));
   const double correlation_noise = 1 / std::sqrt(std::max(degrees - 1, 0.5));
-  Vector logs = (variances.array().log() + 1 / degrees) / variance_noise, pairs(d * (d - 1) / 2);
+  Vector logs = variance_scores(variances, degrees), pairs(d * (d - 1) / 2);
   for (Index i = 1, at = 0; i < d; at += i++)
     pairs.segment(at, i) = scale[i] * sample.row(i).head(i).transpose().cwiseProduct(scale.head(i));
   pairs = pairs.cwiseMin(1 - 1e-12).cwiseMax(1e-12 - 1);
@@ -42,7 +51,7 @@ inline CovarianceFit shrink_entries(MatrixIn sample, double degrees, bool strong
     const Shrinkage shrunk = shrink(*z, *z);
     fit.risk += shrunk.risk, fit.changed += shrunk.changed;
   }
-  const Vector deviations = (logs.array() * variance_noise / 2).exp();
+  const Vector deviations = deviations_from(logs, degrees);
   pairs = (pairs.array() * 2 * correlation_noise).exp();
   pairs = (pairs.array() - 1) / (pairs.array() + 1);
   for (Index i = 0, at = 0; i < d; at += i++) {

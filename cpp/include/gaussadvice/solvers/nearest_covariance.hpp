@@ -1,8 +1,7 @@
 // Equation 10: minimise |A - S|_F subject to |vec(A - I)|_1 <= radius and A >= floor I.
 #pragma once
 
-#include <Eigen/Cholesky>
-
+#include "gaussadvice/base/cholesky.hpp"
 #include "gaussadvice/base/spectrum.hpp"
 #include "gaussadvice/solvers/l1_projection.hpp"
 #include "gaussadvice/solvers/solution.hpp"
@@ -26,9 +25,8 @@ inline double project_about_identity(Matrix& matrix, double radius, double guess
   return guess;
 }
 
-inline bool clears_floor(Matrix matrix, double floor) {
-  matrix.diagonal().array() -= floor;
-  return Eigen::LLT<Eigen::Ref<Matrix>>(matrix).info() == Eigen::Success;
+inline bool clears_floor(const Matrix& matrix, double floor) {
+  return is_definite(matrix, Vector::Constant(matrix.rows(), -floor));
 }
 
 inline Matrix positive_part(const Matrix& symmetric) {

@@ -8,10 +8,8 @@
 
 namespace gaussadvice {
 
-// y = n |mean - candidate|^2, noncentral chi-square for unit noise.
-inline double mean_statistic(double count, VectorIn mean, VectorIn candidate) {
-  return count * (mean - candidate).squaredNorm();
-}
+// y = n |mean|^2, noncentral chi-square for unit noise.
+inline double mean_statistic(double count, VectorIn mean) { return count * mean.squaredNorm(); }
 
 // log Gamma(x) less Stirling's approximation (x - 1/2) log x - x + log(2 pi) / 2.
 inline double stirling_error(double x) {

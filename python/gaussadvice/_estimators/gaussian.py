@@ -1,0 +1,90 @@
+"""The mean and covariance of fixed data."""
+
+from typing import Any
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.limits import check_size
+from gaussadvice._base.types import Array, Data
+from gaussadvice._estimators.stein import stein_mean
+from gaussadvice._inputs.covariance import EPSILON, rank_tolerance
+from gaussadvice._inputs.rows import Table, as_table
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
+from gaussadvice._model.moments import Moments
+from gaussadvice._model.whitening import varies
+from gaussadvice.results import Estimate
+
+_FOLDS = 5
+_MATRICES_HELD = 90
+
+
+def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) -> Estimate:
+    """Mixes estimates that use the advice with ones that do not, by held-out likelihood.
+
+    The covariance is positive definite from 3 rows up, and does not depend on the columns' units.
+    Pass `ordered=True` for rows in time order, so that folds are runs of consecutive rows.
+    """
+    guess = None if advice is None else as_gaussian(advice)
+    table = as_table(rows, guess.dimension, guess.labels) if guess else as_table(rows)
+    table.require(3, "estimate_gaussian")
+    check_size(f"an estimate in {table.dimension:,} dimensions", _MATRICES_HELD * table.dimension**2)
+    folds = _read_folds(table, ordered)
+    whole = sum(folds[1:], folds[0])
+    deviations = np.sqrt(whole._covariance.diagonal())
+    live = varies(deviations, whole._mean)
+
+    # A constant column keeps the advice's variance, or 1, counted as one row among the others.
+    fallback = np.ones(len(live)) if guess is None else np.where(guess._varies, guess._variances, 1)
+    covariance, mean = np.diag(fallback / whole.n), whole._mean.copy()
+    contributions, gain = np.ones(1), 0.0
+    if live.any():
+        cells, scale = np.ix_(live, live), deviations[live]
+        units = np.outer(scale, scale)
+        correlation = whole._covariance[cells] / units
+        splits = [_split(folds, k, live, units) for k in range(len(folds))]
+        prior = None if guess is None else _standardised(guess, live, units)
+        tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
+        mixed, contributions, gain = _core.fit_stack(correlation, whole.n - 1, splits, prior, tolerance)
+        covariance[cells] = mixed * units
+        if guess is not None:
+            offset = (whole._mean - guess._mean)[live] / scale
+            mean[live] -= scale * stein_mean(offset, correlation, whole.n)
+    return Estimate(
+        distribution=Gaussian._of(mean, covariance, table.labels),
+        weights=dict(zip(_core.STACK_MEMBERS, contributions.tolist(), strict=False)),
+        advice_weight=float(contributions[_core.ADVICE_FREE_MEMBERS :].sum()),
+        gain=gain,
+        n_samples=whole.n,
+    )
+
+
+def _read_folds(table: Table, ordered: bool) -> list[Moments]:
+    """Dealing exchangeable rows out in turn is as good as shuffling them, and needs no seed."""
+    n, count = len(table), min(_FOLDS, len(table))
+    runs = [slice(k * n // count, (k + 1) * n // count) for k in range(count)]
+    parts = runs if ordered else [slice(k, None, count) for k in range(count)]
+    try:
+        return [Moments._of(Table(table.values[part], table.labels), True) for part in parts]
+    except ValueError:
+        pass  # That error counted rows within a fold.
+    table.refuse_values()
+
+
+def _split(folds: list[Moments], k: int, live: Array, units: Array) -> tuple[Array, int, Array, float]:
+    first, *others = folds[:k] + folds[k + 1 :]
+    training, held = sum(others, first), folds[k]
+    shift = held._mean - training._mean
+    second_moments = held._full_scatter / held.n + shift[:, None] * shift
+    cells: Any = ... if live.all() else np.ix_(live, live)
+    share = held.n / (held.n + training.n)
+    return training._covariance[cells] / units, training.n - 1, second_moments[cells] / units, share
+
+
+def _standardised(advice: Gaussian, live: Array, units: Array) -> Array:
+    """The advice's covariance; a column that it holds constant borrows the sample's variance."""
+    covariance: Array = advice._covariance[np.ix_(live, live)] / units
+    constant = np.flatnonzero(~advice._varies[live])
+    covariance[constant] = covariance[:, constant] = 0
+    covariance[constant, constant] = 1
+    return covariance

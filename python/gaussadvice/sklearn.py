@@ -1,0 +1,72 @@
+"""`estimate_gaussian` as a scikit-learn covariance estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.covariance import EmpiricalCovariance
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gaussadvice._base.types import Array, Data
+from gaussadvice._estimators.gaussian import estimate_gaussian
+from gaussadvice._inputs.arrays import real_array
+from gaussadvice._inputs.labels import labels_of
+from gaussadvice._model.gaussian import as_gaussian
+
+
+class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
+    """A covariance estimate that leans on `advice` as far as cross-validation supports.
+
+    Parameters
+    ----------
+    advice : Gaussian, frozen SciPy normal, fitted covariance estimator or None
+        Labelled advice is aligned with the columns of a frame.
+    ordered : bool
+        Whether the rows are in time order.
+
+    Attributes
+    ----------
+    location_, covariance_, precision_ : ndarray
+        In the order of the columns that `fit` saw.
+    estimate_ : gaussadvice.results.Estimate
+        The full result, with the weight that the advice earned.
+    """
+
+    store_precision = True
+
+    def __init__(self, advice: Any = None, *, ordered: bool = False) -> None:
+        self.advice, self.ordered = advice, ordered
+
+    def __sklearn_clone__(self) -> Self:
+        # scikit-learn's own would clone a fitted estimator given as advice, and so unfit it.
+        return type(self)(self.advice, ordered=self.ordered)
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        advice = None if self.advice is None else as_gaussian(self.advice)
+        if advice is not None:
+            advice = advice._aligned(labels_of(X, "rows"))
+        rows = self._checked(X, reset=True, ensure_min_samples=3)
+        self.estimate_ = estimate_gaussian(rows, advice, ordered=self.ordered)
+        fitted = self.estimate_.distribution
+        self.location_, self.covariance_ = fitted._mean.copy(), fitted._covariance.copy()
+        gram, scale = fitted._whitening.unit_precision
+        self.precision_ = gram * np.outer(scale, scale)
+        return self
+
+    def score_samples(self, X: Data) -> Array:
+        """The log density of each row."""
+        check_is_fitted(self)
+        return self.estimate_.distribution.logpdf(self._checked(X, reset=False))
+
+    def score(self, X: Data, y: Data = None) -> float:
+        """The mean log density of the rows."""
+        return float(self.score_samples(X).mean())
+
+    def mahalanobis(self, X: Data) -> Array:
+        """The squared Mahalanobis distance of each row."""
+        densities = self.score_samples(X)
+        return np.asarray(2 * (self.estimate_.distribution.logpdf(self.location_[None]) - densities))
+
+    def _checked(self, X: Data, **options: Any) -> Array:
+        if np.ma.is_masked(X):  # scikit-learn would read the values under the mask.
+            real_array(X, "rows")
+        return np.asarray(validate_data(self, X, **options))

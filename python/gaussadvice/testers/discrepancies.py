@@ -1,0 +1,99 @@
+"""Where the data contradict the advice."""
+
+from typing import Any
+
+import numpy as np
+
+from gaussadvice._base.laws import special
+from gaussadvice._base.options import fraction, one_of
+from gaussadvice._base.types import Array, Data
+from gaussadvice._inputs.covariance import correlation_of
+from gaussadvice._inputs.labels import name_of
+from gaussadvice._inputs.rows import as_tables, summarise
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
+from gaussadvice._model.moments import Moments
+from gaussadvice.results import Discrepancy
+
+
+def find_discrepancies(
+    rows: Data,
+    advice: Any,
+    *,
+    alpha: float = 0.05,
+    control: str = "familywise",
+    covariance: bool = True,
+) -> list[Discrepancy]:
+    """The advice's means, variances and correlations that the rows contradict, the clearest first.
+
+    For independent Gaussian rows, "familywise" control (Holm) keeps the chance of any false finding
+    to `alpha`, and "fdr" (Benjamini and Yekutieli) their expected proportion. Each number is tested
+    whatever the truth of the others. `covariance=False` tests only the means, in O(n d), taking the
+    advice's variances as known.
+    """
+    guess, alpha = as_gaussian(advice), fraction("alpha", alpha)
+    one_of("control", control, ("familywise", "fdr"))
+    tables = as_tables(rows, guess.dimension, guess.labels)
+    moments = summarise(tables, lambda table: Moments._of(table, covariance))
+    if covariance and moments.n < 4:
+        raise ValueError(f"testing a covariance needs at least 4 rows, but got {moments.n}")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tests = [_means(moments, guess)]
+        tests += [_variances(moments, guess), _correlations(moments, guess)] if covariance else []
+    adjusted = _adjusted(np.concatenate([test[-1] for test in tests]), control)
+    found, start = [], 0
+    for kind, columns, advised, observed, pvalues in tests:
+        own, start = adjusted[start : start + len(pvalues)], start + len(pvalues)
+        for k in np.flatnonzero(own <= alpha):
+            names = tuple(name_of(moments.labels, axis[k]) for axis in columns)
+            found.append(Discrepancy(kind, names, float(advised[k]), float(observed[k]), float(own[k])))
+    return sorted(found, key=lambda discrepancy: discrepancy.pvalue)
+
+
+_Tests = tuple[str, tuple[Array, ...], Array, Array, Array]
+"""The kind; the columns of each test, its advised and observed values, and its p-value."""
+
+
+def _means(moments: Moments, advice: Gaussian) -> _Tests:
+    gap = np.abs(moments._mean - advice._mean)
+    gap[gap <= 1e-12 * np.abs(advice._mean)] = 0
+    if moments._scatter is None:
+        tails = special().ndtr(-gap * np.sqrt(moments.n / advice._variances))
+    else:
+        tails = special().stdtr(moments.n - 1, -gap * np.sqrt(moments.n / moments._covariance.diagonal()))
+    pvalues = np.where(gap > 0, 2 * tails, 1)
+    return "mean", (np.arange(len(gap)),), advice._mean, moments._mean, pvalues
+
+
+def _variances(moments: Moments, advice: Gaussian) -> _Tests:
+    sample, degrees = moments.distribution, moments.n - 1
+    statistic = degrees * sample._variances / advice._variances
+    tails = np.minimum(special().chdtr(degrees, statistic), special().chdtrc(degrees, statistic))
+    pvalues = np.where(sample._varies | advice._varies, 2 * tails, 1)
+    return "variance", (np.arange(len(tails)),), advice._variances, sample._variances, pvalues
+
+
+def _correlations(moments: Moments, advice: Gaussian) -> _Tests:
+    """Kraemer's t approximation: exact at zero, and unlike Fisher's z it holds far in the tails."""
+    pairs = np.triu_indices(advice.dimension, 1)
+    observed, advised = (
+        correlation_of(matrix)[pairs].clip(-1 + 1e-12, 1 - 1e-12)
+        for matrix in (moments._covariance, advice._covariance)
+    )
+    n = moments.n
+    gap = np.arctanh(observed) - np.arctanh(advised) - advised / (2 * (n - 1))
+    pvalues = 2 * special().stdtr(n - 2, -np.sqrt(n - 2) * np.sinh(np.abs(gap)))
+    defined = advice._varies & moments.distribution._varies
+    pvalues[~(defined[pairs[0]] & defined[pairs[1]])] = 1
+    return "correlation", pairs, advised, observed, pvalues
+
+
+def _adjusted(pvalues: Array, control: str) -> Array:
+    order, ranks = np.argsort(pvalues), np.arange(1, len(pvalues) + 1)
+    if control == "familywise":
+        ascending = np.maximum.accumulate(pvalues[order] * ranks[::-1])
+    else:
+        stepped = pvalues[order] * len(ranks) * (1 / ranks).sum() / ranks
+        ascending = np.minimum.accumulate(stepped[::-1])[::-1]
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = ascending.clip(max=1)
+    return adjusted
