@@ -73,6 +73,7 @@ void register_products(py::module_& module);
 void register_solvers(py::module_& module);
 void register_blocks(py::module_& module);
 void register_stack(py::module_& module);
+void register_matrices(py::module_& module);
 void register_study(py::module_& module);
 void register_summaries(py::module_& module);
 void register_testing(py::module_& module);

@@ -23,6 +23,7 @@ PYBIND11_MODULE(MODULE_NAME, module) {
   register_solvers(module);
   register_blocks(module);
   register_stack(module);
+  register_matrices(module);
   register_study(module);
   register_summaries(module);
   register_testing(module);

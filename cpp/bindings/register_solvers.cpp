@@ -28,19 +28,6 @@ void register_solvers(py::module_& module) {
       },
       WithoutGil());
 
-  module.def("is_finite_and_symmetric", [](MatrixIn matrix) {
-    require_square(matrix, matrix.rows());
-    return std::isfinite((matrix.array() * 0).sum()) && matrix == matrix.transpose();
-  });
-
-  module.def(
-      "is_semidefinite",
-      [](MatrixIn matrix, double slack) {
-        require_square(matrix, matrix.rows());
-        return is_definite(matrix, (slack * matrix.diagonal().array().abs() + 1e-300).matrix());
-      },
-      WithoutGil());
-
   module.def("highest_floor", highest_floor);
 
   module.def(

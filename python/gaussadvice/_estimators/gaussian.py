@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gaussadvice import _core
+from gaussadvice._base.blas import single_threaded_blas
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.stein import stein_mean
@@ -45,11 +46,12 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
         splits = [_split(folds, k, live, units) for k in range(len(folds))]
         prior = None if guess is None else _standardised(guess, live, units)
         tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
-        mixed, contributions, gain = _core.fit_stack(correlation, whole.n - 1, splits, prior, tolerance)
+        with single_threaded_blas():
+            mixed, contributions, gain = _core.fit_stack(correlation, whole.n - 1, splits, prior, tolerance)
+            if guess is not None:
+                offset = (whole._mean - guess._mean)[live] / scale
+                mean[live] -= scale * stein_mean(offset, correlation, whole.n)
         covariance[cells] = mixed * units
-        if guess is not None:
-            offset = (whole._mean - guess._mean)[live] / scale
-            mean[live] -= scale * stein_mean(offset, correlation, whole.n)
     return Estimate(
         distribution=Gaussian._of(mean, covariance, table.labels),
         weights=dict(zip(_core.STACK_MEMBERS, contributions.tolist(), strict=False)),

@@ -11,7 +11,7 @@ from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.labels import alignment, either, labelled
-from gaussadvice._inputs.rows import Table, as_tables, summarise
+from gaussadvice._inputs.rows import Table, as_table, as_tables, summarise
 from gaussadvice._model.gaussian import Gaussian
 
 
@@ -28,8 +28,11 @@ class Moments:
     def from_rows(cls, rows: Data, *, covariance: bool = True) -> "Moments":
         """Reads an array, a frame or an iterator of chunks once, in double precision.
 
-        With `covariance=False`, time is O(n d) and memory O(d).
+        With `covariance=False`, time is O(n d) and memory O(d). A Dask array is reduced
+        where its chunks are.
         """
+        if hasattr(rows, "to_delayed") and hasattr(rows, "rechunk"):
+            return _reduce_dask_array(rows, covariance)
         return summarise(as_tables(rows), lambda table: cls._of(table, covariance))
 
     @classmethod
@@ -104,3 +107,26 @@ class Moments:
 
     def __repr__(self) -> str:
         return f"Moments(n={self.n:,}, d={self.dimension})"
+
+
+def _reduce_dask_array(rows: Any, covariance: bool) -> Moments:
+    from dask import delayed
+
+    rows = rows[:, None] if rows.ndim == 1 else rows
+    if rows.ndim != 2:
+        raise ValueError(f"rows must have shape (n, d), but have shape {rows.shape}")
+
+    def read(block: Array, first_row: int) -> Moments | int:
+        table = as_table(block, first_row=first_row)
+        return Moments._of(table, covariance) if len(table) else 0
+
+    def merge(*parts: Moments | int) -> Moments | int:
+        return sum(part for part in parts if part)
+
+    rows = rows if rows.numblocks[1] == 1 else rows.rechunk({1: -1})
+    starts = np.nan_to_num(np.cumsum((0, *rows.chunks[0]))).astype(int)
+    parts = [delayed(read)(*pair) for pair in zip(rows.to_delayed().ravel(), starts, strict=False)]
+    while len(parts) > 1:
+        parts = [delayed(merge)(*parts[i : i + 8]) for i in range(0, len(parts), 8)]
+    total: Moments = parts[0].compute() or Moments.from_rows(np.empty((0, 1)))
+    return total

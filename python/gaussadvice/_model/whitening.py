@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._inputs.covariance import (
     correlation_of,
@@ -98,17 +99,10 @@ class DiagonalWhitening(Whitening):
 
 
 class DenseWhitening(Whitening):
-    def __init__(self, root: Array) -> None:
-        """`root` is lower triangular, unless a subclass says otherwise."""
-        self.root = root
+    def __init__(self, root: Array, inverse: Array) -> None:
+        """inverse @ root = I. The root is lower triangular, unless whoever made it says otherwise."""
+        self.root, self.inverse = root, inverse
         self.dimension, self.rank = root.shape
-
-    @cached_property
-    def inverse(self) -> Array:
-        """(rank, d), with inverse @ root = I."""
-        from scipy.linalg.lapack import dtrtri
-
-        return np.asarray(dtrtri(self.root.T, lower=0)[0].T)
 
     @cached_property
     def log_determinant(self) -> float:  # type: ignore[override]
@@ -120,8 +114,8 @@ class DenseWhitening(Whitening):
         # the eigenvalues of the covariance itself would lose the small ones.
         left, _, right = np.linalg.svd(self.root)
         rotation = left @ right
-        turned = DenseWhitening(self.root @ rotation.T)
-        turned.inverse, turned.log_determinant = rotation @ self.inverse, self.log_determinant
+        turned = DenseWhitening(self.root @ rotation.T, rotation @ self.inverse)
+        turned.log_determinant = self.log_determinant
         return turned
 
     def whiten(self, offsets: Array) -> Array:
@@ -141,8 +135,8 @@ class SingularWhitening(DenseWhitening):
             raise indefinite(values[0])
         kept = values > tolerance
         lengths, inverse = np.sqrt(values[kept]), inverse_or_zero(deviations)
-        super().__init__(deviations[:, None] * vectors[:, kept] * lengths)
-        self.inverse = (vectors[:, kept] / lengths).T * inverse
+        axes = vectors[:, kept]
+        super().__init__(deviations[:, None] * axes * lengths, (axes / lengths).T * inverse)
         self._null = vectors[:, ~kept] * inverse[:, None]
         self._constant = deviations == 0
         self._slack = max(1e-6, 4 * np.sqrt(tolerance))
@@ -170,17 +164,14 @@ def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     """Takes variances or a symmetric matrix, and refuses one that is indefinite."""
     if covariance.ndim == 1:
         return DiagonalWhitening(covariance, mean)
-    deviations, correlation = np.sqrt(covariance.diagonal()), correlation_of(covariance)
+    deviations, tolerance = np.sqrt(covariance.diagonal()), rank_tolerance(len(mean), rounding)
     constant = ~varies(deviations, mean)
+    factors = None if constant.any() else _core.cholesky(covariance)
+    # The trace of the inverse correlation bounds the reciprocal of its least eigenvalue.
+    if factors and factors[2] * tolerance < 1:
+        return DenseWhitening(*factors[:2])
+    correlation = correlation_of(covariance)
+    if factors and np.linalg.eigvalsh(correlation)[0] > tolerance:
+        return DenseWhitening(*factors[:2])
     deviations[constant] = correlation[constant] = correlation[:, constant] = 0
-    tolerance = rank_tolerance(len(mean), rounding)
-    try:
-        factor = np.linalg.cholesky(correlation)
-    except np.linalg.LinAlgError:
-        return SingularWhitening(correlation, deviations, tolerance)
-    whitening = DenseWhitening(deviations[:, None] * factor)
-    # The trace of the inverse bounds the reciprocal of the least eigenvalue.
-    scaled = whitening.inverse * deviations
-    if np.vdot(scaled, scaled) * tolerance < 1 or np.linalg.eigvalsh(correlation)[0] > tolerance:
-        return whitening
     return SingularWhitening(correlation, deviations, tolerance)

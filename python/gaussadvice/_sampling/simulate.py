@@ -46,11 +46,11 @@ class Simulation:
         mean = whitening.colour(_core.normals(self._next_key(), whitening.rank))
         mean *= 1 / math.sqrt(n)
         mean += truth._mean
-        scatter = None
-        if covariance:
-            check_square(truth.dimension)
-            scatter = _core.wisharts(self._next_key(), whitening.root, n - 1, 1)[0]
-        return Moments(n, mean, scatter, truth.labels)
+        return Moments(n, mean, self._scatter(truth, n - 1) if covariance else None, truth.labels)
+
+    def _scatter(self, truth: Gaussian, degrees: int) -> Array:
+        check_square(truth.dimension)
+        return np.asarray(_core.wisharts(self._next_key(), truth._whitening.root, degrees, 1)[0])
 
     def counts(self, n: int) -> Counts:
         """The counts of n new binary rows."""

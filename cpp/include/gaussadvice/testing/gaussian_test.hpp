@@ -2,8 +2,7 @@
 // bound on total variation that it gives. docs/guarantees.md has the proof.
 #pragma once
 
-#include <Eigen/Cholesky>
-
+#include "gaussadvice/base/cholesky.hpp"
 #include "gaussadvice/testing/mean_test.hpp"
 
 namespace gaussadvice {
@@ -24,12 +23,12 @@ std::pair<double, double> minimise(const Function& f, double low, double high, i
 
 // L = 2 m KL(empirical || N(0, I)) from a whitened mean and scatter; infinite if that is singular.
 inline double likelihood_ratio(double count, VectorIn mean, MatrixIn scatter) {
-  const Eigen::LLT<Matrix> cholesky(scatter / count);
-  if (cholesky.info() != Eigen::Success) return std::numeric_limits<double>::infinity();
+  Cholesky cholesky(mean.size());
+  if (!cholesky.factor(scatter / count)) return std::numeric_limits<double>::infinity();
   double divergence = mean.squaredNorm();
   for (Index i = 0; i < mean.size(); ++i) {  // Every term is nonnegative, so nothing cancels.
-    const double pivot = square(cholesky.matrixLLT()(i, i));
-    divergence += cholesky.matrixLLT().row(i).head(i).squaredNorm() + (pivot - 1 - std::log(pivot));
+    const auto row = cholesky.upper().matrix().row(i).eval();
+    divergence += row.tail(mean.size() - i - 1).squaredNorm() + (square(row[i]) - 1 - 2 * std::log(row[i]));
   }
   return count * divergence;
 }
