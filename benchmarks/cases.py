@@ -59,3 +59,29 @@ def just_outside(kind, d, epsilon):
         "all variances up": lambda s: ga.Gaussian(zeros, np.exp(s / np.sqrt(d))),
     }[kind]
     return at_distance(truth_of, ga.Gaussian(zeros), 1.001 * epsilon, 20)
+
+
+REGIMES = {
+    "balanced": [0.5, 0.3],
+    "rare": [1e-3],
+    "very rare": [1e-9],
+    "near one": [0.99, 1 - 1e-6],
+    "certain": [0, 1],
+    "mixed": [0.5, 1e-9, 0, 0.99, 1, 1e-3],
+}
+
+
+def regime(kind, d):
+    return ga.BinaryProduct(np.resize(REGIMES[kind], d))
+
+
+def product_at_distance(q, distance, rng, wrong=None):
+    """Moves the first `wrong` bits, on the scale where noise is constant, in random directions."""
+    angles = np.arcsin(np.sqrt(q.p))
+    moved = np.arange(q.dimension) < (wrong or q.dimension)
+    direction = moved * rng.choice([-1, 1], q.dimension) / np.sqrt(moved.sum())
+
+    def truth_of(size):
+        return ga.BinaryProduct(np.where(moved, np.sin(angles + size * direction) ** 2, q.p))
+
+    return at_distance(truth_of, q, distance, 0.6)

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.gaussian import estimate_gaussian
-from gaussadvice._inputs.arrays import real_array
+from gaussadvice._inputs.arrays import real_array, require_finite
 from gaussadvice._inputs.labels import labels_of
 from gaussadvice._model.gaussian import as_gaussian
 
@@ -67,6 +67,9 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
         return np.asarray(2 * (self.estimate_.distribution.logpdf(self.location_[None]) - densities))
 
     def _checked(self, X: Data, **options: Any) -> Array:
-        if np.ma.is_masked(X):  # scikit-learn would read the values under the mask.
+        # scikit-learn would read the values under a mask, and does not say where a NaN is.
+        if np.ma.is_masked(X):
             real_array(X, "rows")
-        return np.asarray(validate_data(self, X, **options))
+        rows: Array = validate_data(self, X, ensure_all_finite=False, **options)
+        require_finite(rows, "rows", labels_of(X, "rows"))
+        return rows

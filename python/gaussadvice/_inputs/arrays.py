@@ -74,7 +74,7 @@ def refuse_entry(
 def require_finite(values: Array, what: str, labels: Labels = None, first_row: int = 0) -> None:
     finite = np.isfinite(values)
     if not finite.all():
-        refuse_entry(values, ~finite, what, "is missing or not finite", labels, first_row)
+        refuse_entry(values, ~finite, what, "is NaN or infinite", labels, first_row)
 
 
 def as_vector(data: Data, what: str, wanted: Labels = None) -> tuple[Array, Labels]:

@@ -100,6 +100,8 @@ def as_table(
         raise ValueError(
             f"rows must have shape (n, {dimension or 'd'}), one sample a row, but have shape {shape}"
         )
+    if isinstance(labels, tuple) and is_pandas(data):  # So that results come back as pandas too.
+        labels = found if order is None else found[order]
     return Table(values if order is None else values[:, order], either(labels, found), first_row)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from gaussadvice import _core
-from gaussadvice._base.laws import smallest_count, special
+from gaussadvice._base.laws import smallest_count
 from gaussadvice._base.types import Array
 from gaussadvice._learners.family import Fit, Look
 from gaussadvice._learners.scheduled import TYPICAL_PART, ScheduledAttempt
@@ -24,9 +24,12 @@ def product_count(dimension: int, epsilon: float, delta: float) -> int:
     """Samples for which the frequencies are within TV epsilon with probability 1 - delta."""
 
     def count(shape: float) -> int:
-        # Chernoff's bound for the gamma law, and Pinsker's inequality.
-        level = -special().lambertw(-math.exp(math.log(delta) / shape - 1), -1).real
-        return math.ceil(shape * level / (2 * epsilon**2))
+        def is_enough(n: int) -> bool:
+            # Pinsker's inequality, and Chernoff's bound for the gamma law.
+            excess = 2 * n * epsilon**2 / shape - 1
+            return excess > 0 and shape * (excess - math.log1p(excess)) >= -math.log(delta)
+
+        return smallest_count(is_enough)
 
     return min(count(dimension), max(count(SHAPE * dimension), SHAPE_FROM))
 

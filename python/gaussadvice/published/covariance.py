@@ -64,8 +64,8 @@ class CovarianceAlgorithm:
         k = max(2, ceil_power(d, eta)) if block_size is None else block_size
         partition = matrix_cover(scheme, d, k, rng)
         limit, zeta, cells = epsilon * d, 4 * epsilon * d, int(partition.sizes.sum())
-        # Perfect advice then gets a third of the limit, which leaves two levels below it.
-        alpha = limit / (6 * cells) if alpha is None else alpha
+        # Perfect advice then gets 0.45 of the limit: the cheapest test with two levels below it.
+        alpha = 0.225 * limit / cells if alpha is None else alpha
         self.search = Search(CovarianceQuestion, partition, doubling_levels(alpha, zeta), 3 * self._share, constants)
         # A hundredth is left for the solver's error.
         self._allowance = 0.99 * frobenius_allowance((1 - _MEAN_PART) * 2 * epsilon**2)

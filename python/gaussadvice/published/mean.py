@@ -26,7 +26,7 @@ _COORDINATES = {"whitened": WhitenedCoordinates, "original": OriginalCoordinates
 
 
 class MeanAlgorithm:
-    """Half of delta goes to the test, and half to whichever estimate follows it."""
+    """Half of delta goes to the test, and a quarter to each estimate that can follow it."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class MeanAlgorithm:
         partition = Partition.contiguous(d, k) if scheme is None else covering(scheme, d, 1)
         self.search = Search(MeanQuestion, partition, doubling_levels(alpha, zeta), delta / 2, constants)
         self.axes = _COORDINATES[one_of("coordinates", coordinates, _COORDINATES)](advice, partition)
-        self._n_empirical = mean_count(d, epsilon, delta / 2)
+        self._n_empirical = mean_count(d, epsilon, delta / 4)
         limit = epsilon * math.sqrt(d) / self.axes.sensitivity
         self.plan = Plan(
             n_test=self.search.vote.n_samples,
@@ -70,8 +70,8 @@ class MeanAlgorithm:
         """Lemma 2.3. The squared error is at most 2 l1_bound times the largest noise coordinate."""
         d, reach = self.advice.rank, l1_bound * self.axes.sensitivity
         if self.printed:
-            return math.ceil(2 * reach**2 * math.log(4 * d / self.delta) / self.epsilon**4)
-        largest = normal_quantile(self.delta / 4 / d)
+            return math.ceil(2 * reach**2 * math.log(8 * d / self.delta) / self.epsilon**4)
+        largest = normal_quantile(self.delta / 8 / d)
         count = math.ceil((2 * reach * largest / squared_radius(self.epsilon)) ** 2)
         # Projecting on a convex set that holds the truth never adds error.
         return min(count, self._n_empirical)

@@ -14,6 +14,7 @@ Span = tuple[int, int, int]
 
 _LOCAL_SECONDS, _REMOTE_SECONDS = 0.05, 0.3
 _LARGEST = 1 << 16
+_TRIAL_SECONDS = 0.2
 _WORTH_PROCESSES = 2.0
 """Seconds of interpreter-bound work that repay starting processes."""
 
@@ -41,7 +42,7 @@ class Schedule:
                     self._seconds_each[batch.scenario] = batch.seconds / batch.count
                     yield batch
                 elapsed = time.perf_counter() - started
-                if self._held_back and elapsed > 0.2 and self._time_left() > _WORTH_PROCESSES:
+                if self._held_back and elapsed > _TRIAL_SECONDS and self._time_left() > _WORTH_PROCESSES:
                     self._held_back = False
                     self._workers.use_processes()
         finally:

@@ -148,8 +148,9 @@ class Table:
         frame = pd.DataFrame({name: self[name] for name in self.columns if name != "route"})
         frame["method"] = pd.Categorical.from_codes(frame["method"], self.methods)
         frame["route"] = pd.Categorical.from_codes(self._columns["route"].ravel(), ROUTES)
-        details = pd.DataFrame(self.scenarios)
-        return frame.join(details, on="scenario", rsuffix="_scenario") if len(details.columns) else frame
+        for name, values in pd.DataFrame(self.scenarios).items():
+            frame[f"scenario_{name}" if name in frame else name] = values.array.take(self["scenario"])
+        return frame
 
     def __repr__(self) -> str:
         return "Table({} scenarios x {} methods x {:,} replicates, {:,} failed)".format(*self.shape, self.n_failed)

@@ -71,7 +71,7 @@ def _largest_noncentrality(y: float, degrees: int, delta: float) -> float:
         return 0.0
     # The length of the vector is at least its component along the mean.
     ceiling = (math.sqrt(y) + max(normal_quantile(delta), 0)) ** 2
-    if y > 1e5 * degrees + 1e6:
+    if y > 1e5 * degrees + 1e6 or delta < 1e-30:  # Beyond where SciPy computes the law well.
         return ceiling
     step = ceiling / 2**32
     return step * smallest_count(lambda k: special().chndtr(y, degrees, k * step) <= delta)

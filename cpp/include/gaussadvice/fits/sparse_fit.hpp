@@ -30,16 +30,17 @@ inline Shrinkage fit_sparse(MatrixIn gram, VectorIn x, VectorOut estimate) {
     if (estimate[j] != 0) face.add(gram, j, 0);
 
   Vector fitted;
+  double price = 0;  // The squared coefficient at which a coordinate is as likely wrong as right.
   while (true) {
     if (face.size() == 0) return none;
     fitted.resize(face.size());
     for (Index k = 0; k < face.size(); ++k) fitted[k] = linear[face.member(k)];
     face.solve_lower(fitted), face.solve_upper(fitted);
-    // With a unit diagonal, a coefficient is at least as large as its t-statistic.
-    const double least = std::sqrt(2 * std::log(size / static_cast<double>(face.size())) + 3);
+    const double members = static_cast<double>(face.size());
+    price = 2 * std::log(size / members) + std::log1p(fitted.squaredNorm() / members) + 1;
     const Index before = face.size();
     for (Index k = before - 1; k >= 0; --k)
-      if (std::abs(fitted[k]) < least) face.remove(k);
+      if (square(fitted[k]) < price) face.remove(k);
     if (face.size() == before) break;
   }
   estimate.setZero();
@@ -47,9 +48,10 @@ inline Shrinkage fit_sparse(MatrixIn gram, VectorIn x, VectorOut estimate) {
   const double kept = static_cast<double>(face.size());
   const Vector residual = x - estimate;
   const double energy = residual.dot(gram * residual), excess = energy - (size - kept);
-  const double description = std::log(size / kept) + 1.5 + std::log(fitted.squaredNorm() / kept) / 2;
-  return {1.3 * kept + (excess > 2.5 * std::sqrt(2 * size) ? excess : 0),
-          -energy / 2 - kept * description - 2.6, kept, kept};
+  const auto squares = fitted.array().square();
+  const double false_alarms = (squares / (1 + ((squares - price) / 2).exp())).sum();
+  return {kept + false_alarms + (excess > 2.5 * std::sqrt(2 * size) ? excess : 0),
+          -(energy + kept * (price + 2)) / 2 - 2.6, kept, kept};
 }
 
 }  // namespace gaussadvice

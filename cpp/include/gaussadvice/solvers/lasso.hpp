@@ -89,7 +89,7 @@ class LassoSolver {
       if (j % 64 == 0) interrupt();
     }
     while (true) {
-      multiplier = descend_on_face(gram, radius, x, interrupt);
+      multiplier = descend_on_face(gram, radius, multiplier, x, interrupt);
       ++report.iterations;
       if (finished()) return report;
       const double steepest = (signs_.array() == 0).select(gradient_.array().abs(), 0).maxCoeff();
@@ -104,17 +104,20 @@ class LassoSolver {
 
  private:
   // Moves to the best point with the current signs, dropping each coordinate that reaches zero on
-  // the way. Returns the constraint's multiplier there.
-  double descend_on_face(MatrixIn gram, double radius, VectorOut x, const Interrupt& interrupt) {
+  // the way. Returns the constraint's multiplier there. It solves for the multiplier's change, as on a
+  // singular face the whole of it would swamp the step in rounding error.
+  double descend_on_face(MatrixIn gram, double radius, double multiplier, VectorOut x, const Interrupt& interrupt) {
     while (face_.size() > 0) {
       interrupt();
       auto step = step_.head(face_.size()), normal = normal_.head(face_.size());
-      for (Index k = 0; k < step.size(); ++k)
-        step[k] = -gradient_[face_.member(k)], normal[k] = signs_[face_.member(k)];
+      for (Index k = 0; k < step.size(); ++k) {
+        normal[k] = signs_[face_.member(k)];
+        step[k] = -gradient_[face_.member(k)] - multiplier * normal[k];
+      }
       face_.solve_lower(step), face_.solve_lower(normal);
       const double overshoot = x.lpNorm<1>() + normal.dot(step) - radius;
-      const double multiplier = std::max(overshoot / normal.squaredNorm(), 0.0);
-      step -= multiplier * normal;
+      const double change = std::max(overshoot / normal.squaredNorm(), -multiplier);
+      step -= change * normal, multiplier += change;
       face_.solve_upper(step);
 
       double length = 1;

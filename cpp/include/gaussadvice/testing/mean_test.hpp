@@ -28,7 +28,7 @@ inline double log_rising_excess(double a, double k) {
 inline double log_noncentral_ratio(double y, double degrees, double noncentrality) {
   const double a = degrees / 2, x = noncentrality * y / 4;
   if (x == 0) return -noncentrality / 2;
-  const double peak = std::floor(2 * x / (std::sqrt(square(a - 1) + 4 * x) + a - 1));
+  const double peak = std::floor(std::max(std::sqrt(square(a - 1) + 4 * x) - (a - 1), 0.0) / 2);
   double sum = 1;
   for (double k = peak, term = 1; term > 1e-17; ++k) sum += term *= x / ((k + 1) * (a + k));
   for (double k = peak, term = 1; k > 0 && term > 1e-17; --k) sum += term *= k * (a + k - 1) / x;

@@ -1,0 +1,30 @@
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+import gaussadvice as ga
+
+
+def standard(d):
+    return ga.Gaussian(np.zeros(d))
+
+
+def sampler(distribution, seed=0):
+    return partial(distribution.sample, rng=np.random.default_rng(seed))
+
+
+def assert_rate_at_most(events, rate):
+    """Fails if so many events would be a one-in-a-thousand fluke at that rate."""
+    assert stats.binom.sf(sum(events) - 1, len(events), rate) > 1e-3, f"{np.mean(events)} > {rate}"
+
+
+def misses(learn, truth, advice, runs, epsilon, **options):
+    """For each seeded run, whether the answer is more than epsilon from the truth."""
+    results = [learn(ga.simulate(truth, seed), advice, epsilon=epsilon, **options) for seed in range(runs)]
+    assert all(result.certified for result in results)
+    return [ga.total_variation(result.distribution, truth) > epsilon for result in results]
+
+
+def mean_draws(learn, truth, advice, runs, **options):
+    return np.mean([learn(ga.simulate(truth, seed), advice, epsilon=0.1, **options).n_samples for seed in range(runs)])

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from cases import random_advice, symmetric_root
+from helpers import sampler, standard
+from scipy import signal
+
+import gaussadvice as ga
+
+FAULTS = {
+    "repeated": lambda rng, shape: np.random.default_rng(1).standard_normal(shape),
+    "doubled": lambda rng, shape: rng.standard_normal(shape).repeat(2, axis=0)[: shape[0]],
+    "resampled": lambda rng, shape: rng.choice(np.random.default_rng(1).standard_normal((3000, shape[1])), shape[0]),
+    "autocorrelated": lambda rng, shape: signal.lfilter([0.98], [1, -0.2], rng.standard_normal(shape), axis=0),
+    "heavy": lambda rng, shape: rng.standard_t(5, shape) * np.sqrt(0.6),
+    "light": lambda rng, shape: rng.uniform(-(3**0.5), 3**0.5, shape),
+    "skewed": lambda rng, shape: rng.exponential(size=shape) - 1,
+}
+
+
+def assert_refused(result):
+    assert (result.certified, result.tv_bound) == (False, 1), result.reason
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize(("learn", "d"), [(ga.learn_mean, 200), (ga.learn_gaussian, 30)])
+def test_rows_that_contradict_the_model_are_not_certified(rng, fault, dense, learn, d):
+    advice = random_advice(d, rng, dense)
+    root = symmetric_root(advice.covariance)
+    assert_refused(learn(lambda n: advice.mean + FAULTS[fault](rng, (n, d)) @ root, advice, epsilon=0.1))
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+@pytest.mark.parametrize("dense", [False, True])
+def test_noise_unlike_the_known_covariance_is_not_certified(rng, factor, dense):
+    advice = random_advice(100, rng, dense)
+    truth = ga.Gaussian(advice.mean, factor * advice.covariance)
+    for source in (sampler(truth), ga.simulate(truth, rng)):
+        assert_refused(ga.learn_mean(source, advice, epsilon=0.1))
+        assert_refused(ga.test_and_optimize_mean(source, advice, epsilon=0.1))
+    assert "times the variance" in ga.certify_mean(truth.sample(1000, rng), advice).reason
+
+
+def test_wrong_correlations_and_single_columns_are_seen(rng):
+    advice = random_advice(20, rng)
+    assert "correlations" in ga.certify_mean(ga.Gaussian(advice.mean, advice.variances).sample(500, rng), advice).reason
+    rows = rng.standard_normal((2000, 300))
+    rows[:, 7] *= 0.8
+    assert "column 7" in ga.certify_mean(rows, standard(300)).reason
+
+
+def test_tails_hidden_by_a_rotation_are_seen(rng):
+    rotation = np.linalg.qr(rng.standard_normal((100, 100)))[0]
+    rows = FAULTS["light"](rng, (2000, 100)) @ rotation
+    assert "lighter" in ga.certify_gaussian(rows, standard(100)).reason
+
+
+@pytest.mark.parametrize(("n", "d"), [(2, 1), (3, 400), (8, 200), (40, 3), (600, 30), (300_000, 1), (300_000, 3)])
+def test_gaussian_rows_raise_no_alarm(rng, n, d):
+    tight = ga.Gaussian(np.zeros(d), 0.999 + 0.001 * np.eye(d))
+    for advice in (standard(d), random_advice(d, rng), tight):
+        for _ in range(1 if n > 1000 else 25):
+            rows = advice.sample(n, rng)
+            for held in (rows, rows.astype(np.float32), rows.round(3)):
+                assert ga.certify_mean(held, advice).certified
+                assert n <= d or ga.certify_gaussian(held, advice).certified
+
+
+def test_dependent_bits_are_not_certified(rng):
+    advice = ga.BinaryProduct(np.full(100, 0.5))
+    faults = {
+        "correlated": lambda n: advice.sample(n, rng)[:, [1, *range(1, 100)]],
+        "successive": lambda n: advice.sample(n, rng).repeat(2, axis=0)[:n],
+        "sums": lambda n: rng.random((n, 100)) < rng.uniform(0.4, 0.6, (n, 1)),
+        "repeated": lambda n: advice.sample(n, 0),
+    }
+    for word, source in faults.items():
+        result = ga.learn_product(source, advice, epsilon=0.1)
+        assert_refused(result)
+        assert word in result.reason
+
+
+@pytest.mark.parametrize("p", [[0.5], [0.5] * 12, [0.02] * 300, [0, 1, 1e-9, 0.3] * 20, [0.12] * 40])
+def test_independent_bits_raise_no_alarm(p):
+    truth = ga.BinaryProduct(p)
+    for seed in range(15):
+        assert ga.learn_product(sampler(truth, seed), truth, epsilon=0.15).certified
