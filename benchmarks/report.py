@@ -13,4 +13,6 @@ def publish(name, header, rows, footer=""):
     print(f"\n{text}\n", flush=True)
     page = DOCS / "benchmarks.md"
     place = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(place.sub(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text("utf-8")), "utf-8")
+    page.write_text(
+        place.sub(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text("utf-8")), "utf-8"
+    )

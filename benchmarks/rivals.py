@@ -9,7 +9,9 @@ def project_by_sorting(v, radius):
     """Projects each vector along the last axis."""
     magnitudes = np.abs(v)
     sums = np.cumsum(np.sort(magnitudes, axis=-1)[..., ::-1], axis=-1)
-    threshold = ((sums - radius) / np.arange(1, v.shape[-1] + 1)).max(axis=-1, keepdims=True).clip(0)
+    threshold = (
+        ((sums - radius) / np.arange(1, v.shape[-1] + 1)).max(axis=-1, keepdims=True).clip(0)
+    )
     return v - v.clip(-threshold, threshold)
 
 
@@ -37,7 +39,9 @@ def covariance_statistic(rows):
 
 def kl_divergence(p_mean, p_covariance, q_mean, q_covariance):
     p_root, q_root = np.linalg.cholesky(p_covariance), np.linalg.cholesky(q_covariance)
-    solved = linalg.solve_triangular(q_root, np.column_stack([p_root, p_mean - q_mean]), lower=True, check_finite=False)
+    solved = linalg.solve_triangular(
+        q_root, np.column_stack([p_root, p_mean - q_mean]), lower=True, check_finite=False
+    )
     return (np.vdot(solved, solved) - len(p_mean)) / 2 - np.log(solved.diagonal()).sum()
 
 
@@ -49,7 +53,16 @@ def osqp_lasso(gram, linear, radius, tolerance):
     cost = sparse.csc_matrix(sparse.block_diag([np.triu(gram), sparse.csc_matrix((d, d))]))
     rows = sparse.csc_matrix(sparse.bmat([[eye, -eye], [-eye, -eye], [None, np.ones((1, d))]]))
     problem, upper = osqp.OSQP(), np.append(np.zeros(2 * d), radius)
-    problem.setup(cost, np.append(-linear, np.zeros(d)), rows, upper - np.inf, upper, eps_abs=tolerance, eps_rel=tolerance, verbose=False)
+    problem.setup(
+        cost,
+        np.append(-linear, np.zeros(d)),
+        rows,
+        upper - np.inf,
+        upper,
+        eps_abs=tolerance,
+        eps_rel=tolerance,
+        verbose=False,
+    )
     return problem.solve(raise_error=True).x[:d]
 
 
@@ -97,7 +110,9 @@ def gaussian_total_variation(p_mean, p_covariance, q_mean, q_covariance):
     def integrand(t):
         s = 0.5 + 1j * t
         mixed = 1 + s * (variances - 1)
-        return np.exp((s * logs - (np.log(mixed) + s * (1 - s) * shifts / mixed).sum()) / 2).real / (0.25 + t * t)
+        return np.exp(
+            (s * logs - (np.log(mixed) + s * (1 - s) * shifts / mixed).sum()) / 2
+        ).real / (0.25 + t * t)
 
     return 1 - integrate.quad(integrand, 0, np.inf, epsabs=1e-7, limit=500)[0] / np.pi
 
@@ -119,7 +134,9 @@ def identity_pvalue(rows, q, rng):
 def closeness_pvalue(a, b, rng):
     ones = a.sum(axis=0)
     pooled = ones + b.sum(axis=0)
-    counts = np.vstack([ones, rng.hypergeometric(pooled, len(a) + len(b) - pooled, len(a), (999, len(ones)))])
+    counts = np.vstack(
+        [ones, rng.hypergeometric(pooled, len(a) + len(b) - pooled, len(a), (999, len(ones)))]
+    )
     scores = np.square(2 * counts - pooled) @ (1 / np.maximum(pooled, 1))
     return (scores >= scores[0]).mean()
 
@@ -127,9 +144,15 @@ def closeness_pvalue(a, b, rng):
 def discrepancies(rows, mean, covariance):
     n, d = rows.shape
     pairs, scale = np.triu_indices(d, 1), np.sqrt(covariance.diagonal())
-    gaps = np.arctanh(np.corrcoef(rows.T)[pairs]) - np.arctanh((covariance / np.outer(scale, scale))[pairs])
+    gaps = np.arctanh(np.corrcoef(rows.T)[pairs]) - np.arctanh(
+        (covariance / np.outer(scale, scale))[pairs]
+    )
     spread = stats.chi2.cdf((n - 1) * rows.var(axis=0, ddof=1) / scale**2, n - 1)
-    pvalues = stats.ttest_1samp(rows, mean).pvalue, 2 * np.minimum(spread, 1 - spread), 2 * stats.norm.sf(np.abs(gaps) * np.sqrt(n - 3))
+    pvalues = (
+        stats.ttest_1samp(rows, mean).pvalue,
+        2 * np.minimum(spread, 1 - spread),
+        2 * stats.norm.sf(np.abs(gaps) * np.sqrt(n - 3)),
+    )
     return stats.false_discovery_control(np.concatenate(pvalues), method="by")
 
 
@@ -160,4 +183,6 @@ def covariance_study(covariance, n, replicates, rng):
     second_moments = covariance + means[:, :, None] * means[:, None]
     traces = np.einsum("rij,rij->r", np.linalg.inv(samples), second_moments)
     kl = (traces - d + np.linalg.slogdet(samples)[1]) / 2 - np.log(root.diagonal()).sum()
-    return np.sqrt(np.square(samples - covariance).sum(axis=(1, 2)) + np.square(means).sum(axis=1)), kl
+    return np.sqrt(
+        np.square(samples - covariance).sum(axis=(1, 2)) + np.square(means).sum(axis=1)
+    ), kl

@@ -29,7 +29,11 @@ def main(chosen):
             rows.append(row)
     if not chosen:
         header = ["Job", "Input", "Time", "Alternative", "Times faster", "Target", "Of the limit"]
-        footer = f"Over {len(ratios)} ratios, the geometric mean is {statistics.geometric_mean(ratios):.1f}, the median {statistics.median(ratios):.1f} and the least {min(ratios):.2f}."
+        footer = (
+            f"Over {len(ratios)} ratios, the geometric mean is "
+            f"{statistics.geometric_mean(ratios):.1f}, the median {statistics.median(ratios):.1f} "
+            f"and the least {min(ratios):.2f}."
+        )
         publish("speed", header, rows, footer)
 
 

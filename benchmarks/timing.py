@@ -48,7 +48,10 @@ def side_by_side(*calls):
     first = [once(call) for call in calls]
     first = [t if t > 1 else once(call) for call, t in zip(calls, first, strict=True)]
     turns = 7 if max(first) < 0.3 else 3
-    times = [[once(call, 1 + int(0.02 / t)) for call, t in zip(calls, first, strict=True)] for _ in range(turns)]
+    times = [
+        [once(call, 1 + int(0.02 / t)) for call, t in zip(calls, first, strict=True)]
+        for _ in range(turns)
+    ]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
@@ -70,5 +73,9 @@ def reading(array):
 
 
 def show(seconds):
-    unit, name = next((u, n) for u, n in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")) if seconds >= 0.9995 * u or n == "ns")
+    unit, name = next(
+        (u, n)
+        for u, n in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+        if seconds >= 0.9995 * u or n == "ns"
+    )
     return f"{seconds / unit:.3g} {name}"

@@ -21,10 +21,17 @@ def assert_rate_at_most(events, rate):
 
 def misses(learn, truth, advice, runs, epsilon, **options):
     """For each seeded run, whether the answer is more than epsilon from the truth."""
-    results = [learn(ga.simulate(truth, seed), advice, epsilon=epsilon, **options) for seed in range(runs)]
+    results = [
+        learn(ga.simulate(truth, seed), advice, epsilon=epsilon, **options) for seed in range(runs)
+    ]
     assert all(result.certified for result in results)
     return [ga.total_variation(result.distribution, truth) > epsilon for result in results]
 
 
 def mean_draws(learn, truth, advice, runs, **options):
-    return np.mean([learn(ga.simulate(truth, seed), advice, epsilon=0.1, **options).n_samples for seed in range(runs)])
+    return np.mean(
+        [
+            learn(ga.simulate(truth, seed), advice, epsilon=0.1, **options).n_samples
+            for seed in range(runs)
+        ]
+    )

@@ -5,8 +5,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from cases import random_advice
-from helpers import standard
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.base import clone
@@ -17,7 +15,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gaussadvice as ga
+from cases import random_advice
 from gaussadvice.sklearn import AdvisedCovariance
+from helpers import standard
 
 
 @parametrize_with_checks([AdvisedCovariance()])
@@ -32,7 +32,9 @@ def test_the_estimators_attributes_agree_with_scipy(rng):
     offsets = rows - fitted.location_
     assert_allclose(fitted.precision_ @ fitted.covariance_, np.eye(6), atol=1e-10)
     assert_allclose(fitted.mahalanobis(rows), (offsets @ fitted.precision_ * offsets).sum(axis=1))
-    assert fitted.score(rows) == pytest.approx(stats.multivariate_normal(fitted.location_, fitted.covariance_).logpdf(rows).mean())
+    assert fitted.score(rows) == pytest.approx(
+        stats.multivariate_normal(fitted.location_, fitted.covariance_).logpdf(rows).mean()
+    )
 
 
 def test_grid_search_and_discriminant_analysis(rng):
@@ -40,9 +42,14 @@ def test_grid_search_and_discriminant_analysis(rng):
     options = [None, LedoitWolf().fit(truth.sample(5000, rng))]
     search = GridSearchCV(AdvisedCovariance(), {"advice": [None, truth]}).fit(truth.sample(40, rng))
     assert search.best_params_["advice"] is not None
-    assert clone(AdvisedCovariance(options[1])).fit(truth.sample(20, rng)).estimate_.advice_weight > 0.5
+    assert (
+        clone(AdvisedCovariance(options[1])).fit(truth.sample(20, rng)).estimate_.advice_weight
+        > 0.5
+    )
     data, kinds = load_wine(return_X_y=True)
-    model = LinearDiscriminantAnalysis(solver="lsqr", covariance_estimator=AdvisedCovariance(standard(13)))
+    model = LinearDiscriminantAnalysis(
+        solver="lsqr", covariance_estimator=AdvisedCovariance(standard(13))
+    )
     assert cross_val_score(model, data, kinds).mean() > 0.95
 
 
@@ -102,9 +109,13 @@ def test_pickles_of_the_first_format_open():
 
 
 def test_plots_show_the_results(rng):
-    result = ga.learn_mean(ga.simulate(ga.Gaussian(np.arange(300) < 3), 0), standard(300), epsilon=0.1)
+    result = ga.learn_mean(
+        ga.simulate(ga.Gaussian(np.arange(300) < 3), 0), standard(300), epsilon=0.1
+    )
     lines = ga.plot.rounds(result).lines
-    assert sorted([*lines[0].get_xdata(), *lines[1].get_xdata()]) == [step.n_samples for step in result.rounds]
+    assert sorted([*lines[0].get_xdata(), *lines[1].get_xdata()]) == [
+        step.n_samples for step in result.rounds
+    ]
     rows = pd.DataFrame(rng.standard_normal((50, 3)), columns=["$a_$", "b", "c"])
     figure = ga.plot.covariances(standard(3), ga.estimate_gaussian(rows, standard(3)))
     figure.canvas.draw()

@@ -2,19 +2,21 @@ import itertools
 
 import numpy as np
 import pytest
-from cases import random_advice
-from helpers import standard
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import gaussadvice as ga
+from cases import random_advice
+from helpers import standard
 
 
 def excess_on_a_line(mean, variance, tilt=0.0):
     """The integral of max(exp(tilt) p - q, 0), for p = N(mean, variance) and q = N(0, 1)."""
     p, q = stats.norm(mean, np.sqrt(variance)), stats.norm()
-    roots = np.roots([1 - 1 / variance, 2 * mean / variance, 2 * tilt - mean**2 / variance - np.log(variance)])
+    roots = np.roots(
+        [1 - 1 / variance, 2 * mean / variance, 2 * tilt - mean**2 / variance - np.log(variance)]
+    )
     edges = np.concatenate([[-np.inf], np.sort(roots[np.isreal(roots)].real), [np.inf]])
     return np.maximum(np.exp(tilt) * np.diff(p.cdf(edges)) - np.diff(q.cdf(edges)), 0).sum()
 
@@ -25,14 +27,18 @@ def test_total_variation_in_one_dimension(mean, log_variance):
     assert distance == pytest.approx(excess_on_a_line(mean, np.exp(log_variance)), abs=1e-9)
 
 
-@pytest.mark.parametrize(("mean", "variances"), [((0, 0), (2, 0.5)), ((0.3, 1), (1.001, 3)), ((0.01, 0), (1, 0.2))])
+@pytest.mark.parametrize(
+    ("mean", "variances"), [((0, 0), (2, 0.5)), ((0.3, 1), (1.001, 3)), ((0.01, 0), (1, 0.2))]
+)
 def test_total_variation_in_two_dimensions(mean, variances):
     def slice_at(x):
         tilt = stats.norm.logpdf(x, mean[0], np.sqrt(variances[0])) - stats.norm.logpdf(x)
         return stats.norm.pdf(x) * excess_on_a_line(mean[1], variances[1], tilt)
 
     expected = integrate.quad(slice_at, -11, 11, epsabs=1e-9, limit=200)[0]
-    assert ga.total_variation(ga.Gaussian(mean, variances), standard(2)) == pytest.approx(expected, abs=1e-7)
+    assert ga.total_variation(ga.Gaussian(mean, variances), standard(2)) == pytest.approx(
+        expected, abs=1e-7
+    )
 
 
 @pytest.mark.parametrize("d", [2, 3, 10, 500, 20_000])
@@ -41,7 +47,9 @@ def test_total_variation_of_a_rescaling(d, size):
     v = 1 + size / np.sqrt(d)
     crossing = d * np.log(v) * v / (v - 1)
     expected = stats.chi2.cdf(crossing, d) - stats.chi2.cdf(crossing / v, d)
-    assert ga.total_variation(ga.Gaussian(np.zeros(d), v), standard(d)) == pytest.approx(expected, rel=1e-6)
+    assert ga.total_variation(ga.Gaussian(np.zeros(d), v), standard(d)) == pytest.approx(
+        expected, rel=1e-6
+    )
 
 
 def test_tiny_distances_keep_their_relative_accuracy():
@@ -66,9 +74,16 @@ def test_kl_and_hellinger_match_their_formulas(rng):
     p, q = random_advice(5, rng), random_advice(5, rng)
     p = ga.Gaussian(q.mean + 0.3, p.covariance)
     shift, ratio = p.mean - q.mean, np.linalg.solve(q.covariance, p.covariance)
-    kl = np.trace(ratio) - 5 - np.log(np.linalg.det(ratio)) + shift @ np.linalg.solve(q.covariance, shift)
+    kl = (
+        np.trace(ratio)
+        - 5
+        - np.log(np.linalg.det(ratio))
+        + shift @ np.linalg.solve(q.covariance, shift)
+    )
     middle, det = (p.covariance + q.covariance) / 2, np.linalg.det
-    overlap = (det(p.covariance) * det(q.covariance) / det(middle) ** 2) ** 0.25 * np.exp(-shift @ np.linalg.solve(middle, shift) / 8)
+    overlap = (det(p.covariance) * det(q.covariance) / det(middle) ** 2) ** 0.25 * np.exp(
+        -shift @ np.linalg.solve(middle, shift) / 8
+    )
     assert ga.kl_divergence(p, q) == pytest.approx(kl / 2)
     assert ga.hellinger(p, q) == pytest.approx(np.sqrt(1 - overlap))
 
@@ -78,7 +93,11 @@ def test_singular_gaussians_are_compared_on_their_support(rng):
     p, q = (ga.Gaussian(root @ g.mean, root @ g.covariance @ root.T) for g in (inner, standard(2)))
     assert ga.total_variation(p, q) == pytest.approx(ga.total_variation(inner, standard(2)))
     assert ga.kl_divergence(p, q) == pytest.approx(ga.kl_divergence(inner, standard(2)))
-    for other in (standard(6), ga.Gaussian(q.mean + 1e-3, q.covariance), ga.Gaussian(q.mean, [1, 1, 0, 0, 0, 0])):
+    for other in (
+        standard(6),
+        ga.Gaussian(q.mean + 1e-3, q.covariance),
+        ga.Gaussian(q.mean, [1, 1, 0, 0, 0, 0]),
+    ):
         assert (ga.total_variation(other, q), ga.kl_divergence(other, q)) == (1, np.inf)
 
 
@@ -113,7 +132,12 @@ def test_large_products_meet_the_stated_error(groups, tolerance):
     # Within a group of equal coordinates, only the number of ones matters.
     a = b = np.ones(1)
     for size, p, q in groups:
-        a, b = (np.outer(x, stats.binom.pmf(range(size + 1), size, r)).ravel() for x, r in ((a, p), (b, q)))
+        a, b = (
+            np.outer(x, stats.binom.pmf(range(size + 1), size, r)).ravel()
+            for x, r in ((a, p), (b, q))
+        )
     sizes, ps, qs = zip(*groups, strict=True)
     p, q = ga.BinaryProduct(np.repeat(ps, sizes)), ga.BinaryProduct(np.repeat(qs, sizes))
-    assert ga.total_variation(p, q, tolerance=tolerance) == pytest.approx(np.abs(a - b).sum() / 2, abs=tolerance)
+    assert ga.total_variation(p, q, tolerance=tolerance) == pytest.approx(
+        np.abs(a - b).sum() / 2, abs=tolerance
+    )

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from cases import random_advice
-from helpers import standard
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import gaussadvice as ga
+from cases import random_advice
+from helpers import standard
 
 
 @pytest.mark.parametrize("dense", [False, True])
@@ -13,7 +13,10 @@ import gaussadvice as ga
 def test_logpdf_matches_scipy(rng, d, dense):
     gaussian = random_advice(d, rng, dense)
     rows = gaussian.sample(20, rng)
-    assert_allclose(gaussian.logpdf(rows), stats.multivariate_normal(gaussian.mean, gaussian.covariance).logpdf(rows))
+    assert_allclose(
+        gaussian.logpdf(rows),
+        stats.multivariate_normal(gaussian.mean, gaussian.covariance).logpdf(rows),
+    )
 
 
 def test_a_singular_density_lives_on_its_support(rng):
@@ -51,7 +54,9 @@ def test_a_gaussian_is_immutable_and_owns_its_data():
         gaussian.mean[0] = 1
 
 
-@pytest.mark.parametrize(("d", "rank", "n"), [(3, 3, 12), (11, 11, 5), (30, 30, 40), (6, 2, 9), (2, 2, 2)])
+@pytest.mark.parametrize(
+    ("d", "rank", "n"), [(3, 3, 12), (11, 11, 5), (30, 30, 40), (6, 2, 9), (2, 2, 2)]
+)
 def test_simulated_moments_have_the_law_of_real_rows(rng, d, rank, n):
     root = rng.standard_normal((d, rank))
     truth = ga.Gaussian(rng.standard_normal(d), root @ root.T)
@@ -59,10 +64,19 @@ def test_simulated_moments_have_the_law_of_real_rows(rng, d, rank, n):
 
     def features(m):
         c = m.covariance
-        return m.mean @ probe, probe @ c @ probe, c[0, -1], c[-1, -1], np.linalg.eigvalsh(c)[-min(rank, n - 1)]
+        return (
+            m.mean @ probe,
+            probe @ c @ probe,
+            c[0, -1],
+            c[-1, -1],
+            np.linalg.eigvalsh(c)[-min(rank, n - 1)],
+        )
 
     simulated = [features(source.moments(n)) for _ in range(2000)]
-    real = [features(ga.Moments.from_rows(truth.mean + rng.standard_normal((n, rank)) @ root.T)) for _ in range(2000)]
+    real = [
+        features(ga.Moments.from_rows(truth.mean + rng.standard_normal((n, rank)) @ root.T))
+        for _ in range(2000)
+    ]
     assert stats.ks_2samp(simulated, real).pvalue.min() > 1e-3
 
 
@@ -70,7 +84,10 @@ def test_wishart_batches_and_huge_counts(rng):
     truth = random_advice(4, rng)
     scatters = ga.simulate(truth, rng).scatters(9, 20_000)
     reference = stats.wishart(9, truth.covariance)
-    assert np.abs((scatters.mean(axis=0) - reference.mean()) / np.sqrt(reference.var() / 20_000)).max() < 4
+    assert (
+        np.abs((scatters.mean(axis=0) - reference.mean()) / np.sqrt(reference.var() / 20_000)).max()
+        < 4
+    )
     assert_allclose(scatters.var(axis=0), reference.var(), rtol=0.08)
     assert ga.total_variation(ga.simulate(truth, rng).moments(10**16).distribution, truth) < 1e-7
 
@@ -81,6 +98,8 @@ def test_binary_product_samples_and_scores(rng):
     assert_allclose(rows.mean(axis=0), product.p, atol=0.01)
     assert_allclose(ga.simulate(product, rng).counts(10**9).distribution.p, product.p, atol=1e-4)
     rows[0, 0] = True
-    assert_allclose(product.logpmf(rows), stats.bernoulli(product.p).logpmf(rows.astype(int)).sum(axis=1))
+    assert_allclose(
+        product.logpmf(rows), stats.bernoulli(product.p).logpmf(rows.astype(int)).sum(axis=1)
+    )
     with pytest.raises(ValueError, match=r"1\.5 at entry 1 is not a probability"):
         ga.BinaryProduct([0, 1.5])

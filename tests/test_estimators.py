@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from cases import correlated_pairs, random_advice
-from helpers import assert_rate_at_most, standard
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -9,7 +7,9 @@ from sklearn.covariance import LedoitWolf
 from sklearn.datasets import load_breast_cancer
 
 import gaussadvice as ga
+from cases import correlated_pairs, random_advice
 from gaussadvice import study
+from helpers import assert_rate_at_most, standard
 
 
 @pytest.mark.parametrize("n", [10, 30, 100])
@@ -26,7 +26,10 @@ def test_the_mean_keeps_up_with_cross_validated_lasso(n):
 @pytest.mark.parametrize("d", [1, 3, 8, 20, 500])
 @pytest.mark.parametrize("size", [1, 3, 1e7])
 def test_useless_advice_costs_the_mean_nothing(rng, d, size):
-    scenarios = [study.Scenario(ga.Gaussian(size * rng.standard_normal(d)), standard(d), 30) for _ in range(40)]
+    scenarios = [
+        study.Scenario(ga.Gaussian(size * rng.standard_normal(d)), standard(d), 30)
+        for _ in range(40)
+    ]
     table = study.run(scenarios, [study.Advised(), study.Empirical()], replicates=50)
     ours, plain = table.summary()["l2_error"].reshape(-1, 2).mean(axis=0)
     assert ours <= 1.02 * plain
@@ -40,7 +43,12 @@ def test_the_mean_reports_its_weights(rng):
     assert ga.estimate_mean([[1, 7]], ga.Gaussian([0, 0], [1, 0])).distribution.mean[1] == 7
 
 
-@given(st.integers(3, 40), st.integers(1, 25), st.sampled_from(["plain", "constant", "collinear", "outlier", "spike"]), st.integers(0, 99))
+@given(
+    st.integers(3, 40),
+    st.integers(1, 25),
+    st.sampled_from(["plain", "constant", "collinear", "outlier", "spike"]),
+    st.integers(0, 99),
+)
 def test_the_covariance_is_always_positive_definite(n, d, kind, seed):
     rng = np.random.default_rng(seed)
     rows = rng.standard_normal((n, d))
@@ -52,7 +60,12 @@ def test_the_covariance_is_always_positive_definite(n, d, kind, seed):
         rows[0] *= 1e6
     elif kind == "spike":
         rows[1:, 0] = 0
-    for advice in (None, standard(d), ga.Moments.from_rows(rows[:3]).distribution, ga.Gaussian(np.zeros(d), 0)):
+    for advice in (
+        None,
+        standard(d),
+        ga.Moments.from_rows(rows[:3]).distribution,
+        ga.Gaussian(np.zeros(d), 0),
+    ):
         estimate = ga.estimate_gaussian(rows, advice)
         np.linalg.cholesky(estimate.distribution.covariance)
         assert np.isfinite(estimate.distribution.logpdf(rows)).all()
@@ -67,7 +80,10 @@ def test_units_origin_and_column_order_do_not_matter(rng, n):
     plain = ga.estimate_gaussian(rows, advice).distribution
 
     def moved(g):
-        return ga.Gaussian(((g.mean + 100) * units)[order], (g.covariance * np.outer(units, units))[np.ix_(order, order)])
+        return ga.Gaussian(
+            ((g.mean + 100) * units)[order],
+            (g.covariance * np.outer(units, units))[np.ix_(order, order)],
+        )
 
     other = ga.estimate_gaussian(((rows + 100) * units)[:, order], moved(advice)).distribution
     assert ga.total_variation(other, moved(plain)) < 1e-6
@@ -106,14 +122,18 @@ def test_the_mean_is_not_worse_than_the_sample_mean(rng, n, error):
     truth, losses = ga.Gaussian(np.zeros(30), root @ root.T), np.zeros(2)
     for _ in range(40):
         rows = truth.sample(n, rng)
-        mean = ga.estimate_gaussian(rows, ga.Gaussian(error * rng.standard_normal(30))).distribution.mean
+        mean = ga.estimate_gaussian(
+            rows, ga.Gaussian(error * rng.standard_normal(30))
+        ).distribution.mean
         losses += [np.square(np.linalg.solve(root, m)).sum() for m in (mean, rows.mean(axis=0))]
     assert losses[0] <= (0.3 if error == 0 and n == 100 else 1.02) * losses[1]
 
 
 def test_contiguous_folds_are_not_fooled_by_autocorrelation(rng):
     rows = rng.standard_normal((30, 20)).repeat(5, axis=0) + 0.05 * rng.standard_normal((150, 20))
-    dealt, ordered = (ga.kl_divergence(standard(20), ga.estimate_gaussian(rows, ordered=o)) for o in (False, True))
+    dealt, ordered = (
+        ga.kl_divergence(standard(20), ga.estimate_gaussian(rows, ordered=o)) for o in (False, True)
+    )
     assert ordered < dealt / 3
 
 
@@ -130,12 +150,29 @@ def test_discrepancies_are_found_where_they_are(rng):
     other = min(set(range(10)) - set(pair))
     covariance[other, other] = 2
     found = ga.find_discrepancies(ga.Gaussian(mean, covariance).sample(1000, rng), standard(10))
-    assert {(f.kind, f.columns) for f in found} == {("mean", (4,)), ("variance", (other,)), ("correlation", pair)}
-    assert [f.columns for f in ga.find_discrepancies(ga.Gaussian(mean).sample(99, rng), standard(10), covariance=False)] == [(4,)]
+    assert {(f.kind, f.columns) for f in found} == {
+        ("mean", (4,)),
+        ("variance", (other,)),
+        ("correlation", pair),
+    }
+    assert [
+        f.columns
+        for f in ga.find_discrepancies(
+            ga.Gaussian(mean).sample(99, rng), standard(10), covariance=False
+        )
+    ] == [(4,)]
 
 
 @pytest.mark.parametrize("control", ["familywise", "fdr"])
-@pytest.mark.parametrize(("n", "d", "correlation"), [(4, 6, 0.6), (6, 25, 0), (10, 25, 0.9), (300, 8, 0.3)])
+@pytest.mark.parametrize(
+    ("n", "d", "correlation"), [(4, 6, 0.6), (6, 25, 0), (10, 25, 0.9), (300, 8, 0.3)]
+)
 def test_false_discrepancies_are_controlled(rng, n, d, correlation, control):
     advice = ga.Gaussian(np.ones(d), correlation + (1 - correlation) * np.eye(d))
-    assert_rate_at_most([bool(ga.find_discrepancies(advice.sample(n, rng), advice, control=control)) for _ in range(600)], 0.05)
+    assert_rate_at_most(
+        [
+            bool(ga.find_discrepancies(advice.sample(n, rng), advice, control=control))
+            for _ in range(600)
+        ],
+        0.05,
+    )

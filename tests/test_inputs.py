@@ -6,33 +6,45 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import standard
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import gaussadvice as ga
 from gaussadvice import testers
 from gaussadvice.sklearn import AdvisedCovariance
+from helpers import standard
 
 NAMES = ["a", "b", "c"]
 ROWS = np.random.default_rng(0).standard_normal((400, 3)).astype(np.float32).astype(float)
 ADVICE = ga.Gaussian([0.1, 0, -0.1], [[1, 0.05, 0], [0.05, 1.1, 0], [0, 0, 0.9]])
 WITH_ADVICE = {
     "estimate_mean": lambda rows, advice: ga.estimate_mean(rows, advice).distribution.mean,
-    "estimate_gaussian": lambda rows, advice: ga.estimate_gaussian(rows, advice).distribution.covariance,
+    "estimate_gaussian": lambda rows, advice: (
+        ga.estimate_gaussian(rows, advice).distribution.covariance
+    ),
     "learn_mean": lambda rows, advice: ga.learn_mean(rows, advice, epsilon=0.1).distribution.mean,
-    "learn_gaussian": lambda rows, advice: ga.learn_gaussian(rows, advice, epsilon=0.1).distribution.covariance,
-    "algorithm_1": lambda rows, advice: ga.test_and_optimize_mean(rows, advice, epsilon=0.05).distribution.mean,
-    "algorithm_6": lambda rows, advice: ga.test_and_optimize_covariance(rows, advice, epsilon=0.1).distribution.mean,
+    "learn_gaussian": lambda rows, advice: (
+        ga.learn_gaussian(rows, advice, epsilon=0.1).distribution.covariance
+    ),
+    "algorithm_1": lambda rows, advice: (
+        ga.test_and_optimize_mean(rows, advice, epsilon=0.05).distribution.mean
+    ),
+    "algorithm_6": lambda rows, advice: (
+        ga.test_and_optimize_covariance(rows, advice, epsilon=0.1).distribution.mean
+    ),
     "certify_mean": lambda rows, advice: ga.certify_mean(rows, advice).tv_bound,
     "certify_gaussian": lambda rows, advice: ga.certify_gaussian(rows, advice).tv_bound,
-    "discrepancies": lambda rows, advice: [f.pvalue for f in ga.find_discrepancies(rows, advice, alpha=0.999)],
+    "discrepancies": lambda rows, advice: [
+        f.pvalue for f in ga.find_discrepancies(rows, advice, alpha=0.999)
+    ],
     "logpdf": lambda rows, advice: advice.logpdf(rows),
 }
 ENTRIES = WITH_ADVICE | {
     "moments": lambda rows, _: ga.Moments.from_rows(rows).covariance,
     "statistic": lambda rows, _: testers.covariance_statistic(rows),
-    "blocks": lambda rows, _: testers.block_covariance_statistics(rows, testers.Partition.pair_cover(3, 2)),
+    "blocks": lambda rows, _: testers.block_covariance_statistics(
+        rows, testers.Partition.pair_cover(3, 2)
+    ),
     "tester": lambda rows, _: testers.tolerant_mean_test(rows, 0, 0.3).accepted,
 }
 every_entry = pytest.mark.parametrize("entry", ENTRIES.values(), ids=ENTRIES)
@@ -67,7 +79,9 @@ def forms(folder):
 def test_every_form_of_the_data_gives_one_answer(entry, tmp_path):
     expected, before = entry(ROWS, ADVICE), ROWS.copy()
     for form in forms(tmp_path):
-        assert_allclose(entry(form, ADVICE), expected, rtol=1e-7, atol=1e-12, err_msg=str(type(form)))
+        assert_allclose(
+            entry(form, ADVICE), expected, rtol=1e-7, atol=1e-12, err_msg=str(type(form))
+        )
     broadcast = np.broadcast_to(ROWS[:, :1], ROWS.shape)
     assert_allclose(entry(broadcast, ADVICE), entry(broadcast.copy(), ADVICE))
     assert_array_equal(ROWS, before)
@@ -81,11 +95,22 @@ def spoiled(value, dtype=object):
 
 @every_entry
 def test_bad_values_are_refused_by_row_and_column(entry):
-    arrays = [spoiled(np.nan, float), spoiled(-np.inf, np.float32), spoiled(1j, complex), spoiled(None), spoiled("1.5").tolist(), np.ma.masked_invalid(spoiled(np.nan, float)), iter(np.array_split(spoiled(np.nan, float), 100))]
+    arrays = [
+        spoiled(np.nan, float),
+        spoiled(-np.inf, np.float32),
+        spoiled(1j, complex),
+        spoiled(None),
+        spoiled("1.5").tolist(),
+        np.ma.masked_invalid(spoiled(np.nan, float)),
+        iter(np.array_split(spoiled(np.nan, float), 100)),
+    ]
     for rows in arrays:
         with pytest.raises(ValueError, match="row 7, column 1"):
             entry(rows, ADVICE)
-    for frame in (pd.DataFrame(spoiled(pd.NA), columns=NAMES).astype("Float64"), pd.DataFrame(spoiled("n/a"), columns=NAMES)):
+    for frame in (
+        pd.DataFrame(spoiled(pd.NA), columns=NAMES).astype("Float64"),
+        pd.DataFrame(spoiled("n/a"), columns=NAMES),
+    ):
         with pytest.raises(ValueError, match="row 7, column 'b'"):
             entry(frame, ADVICE)
 
@@ -104,11 +129,22 @@ def test_bad_shapes_are_named(entry):
 @every_advised_entry
 def test_labels_align_on_every_axis(entry):
     covariance = pd.DataFrame(ADVICE.covariance, NAMES, NAMES).loc[["c", "a", "b"], ["b", "c", "a"]]
-    advice, frame = ga.Gaussian(pd.Series(ADVICE.mean, NAMES), covariance), pd.DataFrame(ROWS, columns=NAMES)
-    for shuffled in (frame[["c", "b", "a"]], iter([frame[:5], frame[5:][["b", "a", "c"]]]), pl.DataFrame(ROWS, schema=NAMES)[["b", "c", "a"]]):
+    advice, frame = (
+        ga.Gaussian(pd.Series(ADVICE.mean, NAMES), covariance),
+        pd.DataFrame(ROWS, columns=NAMES),
+    )
+    for shuffled in (
+        frame[["c", "b", "a"]],
+        iter([frame[:5], frame[5:][["b", "a", "c"]]]),
+        pl.DataFrame(ROWS, schema=NAMES)[["b", "c", "a"]],
+    ):
         result = entry(shuffled, advice)
         assert_allclose(result, entry(ROWS, ADVICE), rtol=1e-7)
-        assert np.shape(result) not in [(3,), (3, 3)] or isinstance(result, list) or list(result.index) == NAMES
+        assert (
+            np.shape(result) not in [(3,), (3, 3)]
+            or isinstance(result, list)
+            or list(result.index) == NAMES
+        )
     for columns, message in [("abd", r"\['c'\] are missing"), ("aab", "'a' is repeated")]:
         with pytest.raises(ValueError, match=message):
             entry(frame.set_axis(list(columns), axis=1), advice)
@@ -122,7 +158,9 @@ def test_labels_reach_results_and_other_pairings():
     assert ga.total_variation(forward, backward) < 1e-12
     assert_allclose((forward + backward).covariance, pd.concat([frame, frame]).cov())
     assert_allclose(ga.Gaussian(frame.mean(), frame.var()[::-1]).variances, frame.var())
-    assert_allclose(ga.Gaussian(frame.mean(), frame.cov().reset_index(drop=True)).covariance, frame.cov())
+    assert_allclose(
+        ga.Gaussian(frame.mean(), frame.cov().reset_index(drop=True)).covariance, frame.cov()
+    )
     assert forward.distribution.logpdf(frame.iloc[0][::-1]) == forward.distribution.logpdf(ROWS[0])
     truth = ga.Gaussian(pd.Series([5, 0, 0], NAMES[::-1]))
     learned = ga.learn_mean(ga.simulate(truth, 0), ga.Gaussian(0 * frame.mean()), epsilon=0.1)
@@ -180,18 +218,36 @@ def test_thin_shapes(rng):
     assert ga.learn_mean(rng.standard_normal, epsilon=0.1).certified
     with pytest.raises(ValueError, match="at least 3"):
         ga.estimate_gaussian(np.ones((1, 4)), standard(4))
-    assert ga.estimate_gaussian(rng.standard_normal((8, 200)), standard(200)).distribution.rank == 200
-    assert ga.total_variation(ga.estimate_gaussian(rng.standard_normal((300_000, 3))), standard(3)) < 0.01
+    assert (
+        ga.estimate_gaussian(rng.standard_normal((8, 200)), standard(200)).distribution.rank == 200
+    )
+    assert (
+        ga.total_variation(ga.estimate_gaussian(rng.standard_normal((300_000, 3))), standard(3))
+        < 0.01
+    )
     assert not ga.estimate_mean(rng.standard_normal((2, 10**6)), standard(10**6)).changed
 
 
 def test_the_scikit_learn_estimator_refuses_bad_values_by_position():
-    for rows in (np.ma.masked_invalid(spoiled(np.nan, float)), spoiled(np.nan, float), spoiled(np.inf, float)):
+    for rows in (
+        np.ma.masked_invalid(spoiled(np.nan, float)),
+        spoiled(np.nan, float),
+        spoiled(np.inf, float),
+    ):
         with pytest.raises(ValueError, match="row 7, column 1"):
             AdvisedCovariance().fit(rows)
 
 
-@pytest.mark.parametrize("options", [{"epsilon": 0}, {"epsilon": 1}, {"epsilon": np.nan}, {"epsilon": "0.1"}, {"epsilon": 0.1, "delta": 0}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"epsilon": 0},
+        {"epsilon": 1},
+        {"epsilon": np.nan},
+        {"epsilon": "0.1"},
+        {"epsilon": 0.1, "delta": 0},
+    ],
+)
 def test_bad_options_are_named(options):
     with pytest.raises((ValueError, TypeError), match=list(options)[-1]):
         ga.learn_mean(ROWS, ADVICE, **options)

@@ -1,33 +1,48 @@
 import numpy as np
 import pytest
-from cases import chi_square_count, correlated_pairs, just_outside, random_advice, rank_two, sparse_shift, symmetric_root
-from helpers import assert_rate_at_most, mean_draws, misses, sampler, standard
 from hypothesis import given
 from hypothesis import strategies as st
-from memory import peak_megabytes
 from numpy.testing import assert_allclose
 
 import gaussadvice as ga
+from cases import (
+    chi_square_count,
+    correlated_pairs,
+    just_outside,
+    random_advice,
+    rank_two,
+    sparse_shift,
+    symmetric_root,
+)
+from helpers import assert_rate_at_most, mean_draws, misses, sampler, standard
+from memory import peak_megabytes
 
 
 @pytest.mark.parametrize("kind", ["dense", "one coordinate"])
 @pytest.mark.parametrize(("d", "epsilon"), [(1, 0.5), (2, 0.02), (5, 0.1), (50, 0.5), (500, 0.1)])
 def test_the_mean_guarantee_holds_just_outside_epsilon(d, epsilon, kind):
-    assert_rate_at_most(misses(ga.learn_mean, just_outside(kind, d, epsilon), standard(d), 1500, epsilon), 0.05)
+    assert_rate_at_most(
+        misses(ga.learn_mean, just_outside(kind, d, epsilon), standard(d), 1500, epsilon), 0.05
+    )
 
 
 @pytest.mark.parametrize("kind", ["dense", "variance up", "variance down"])
 @pytest.mark.parametrize(("d", "epsilon"), [(1, 0.5), (2, 0.5), (5, 0.5), (20, 0.02), (50, 0.1)])
 def test_the_gaussian_guarantee_holds_just_outside_epsilon(d, epsilon, kind):
     runs = 1000 if d < 10 else 120
-    assert_rate_at_most(misses(ga.learn_gaussian, just_outside(kind, d, epsilon), standard(d), runs, epsilon), 0.05)
+    assert_rate_at_most(
+        misses(ga.learn_gaussian, just_outside(kind, d, epsilon), standard(d), runs, epsilon), 0.05
+    )
 
 
 def test_tests_spend_their_share_but_no_more():
-    """With a large delta, false acceptance of advice at the boundary is common enough to measure."""
+    """With a large delta, false acceptance at the boundary is common enough to measure."""
     for learn, d in ((ga.learn_mean, 3000), (ga.learn_gaussian, 40)):
         truth = just_outside("dense", d, 0.1)
-        results = [learn(ga.simulate(truth, seed), standard(d), epsilon=0.1, delta=0.4) for seed in range(300)]
+        results = [
+            learn(ga.simulate(truth, seed), standard(d), epsilon=0.1, delta=0.4)
+            for seed in range(300)
+        ]
         accepted = [result.route == "advice" for result in results]
         assert any(accepted)
         assert_rate_at_most(accepted, 0.4)
@@ -45,12 +60,16 @@ def test_mean_savings(rng, wrong, savings, dense):
 
 def test_errors_in_few_original_coordinates_save_samples(rng):
     advice = random_advice(300, rng)
-    truth = ga.Gaussian(advice.mean + sparse_shift(300, 0.02, rng) * np.sqrt(advice.variances), advice.covariance)
+    truth = ga.Gaussian(
+        advice.mean + sparse_shift(300, 0.02, rng) * np.sqrt(advice.variances), advice.covariance
+    )
     assert chi_square_count(300, 0.1) / mean_draws(ga.learn_mean, truth, advice, 40) > 2
     assert ga.estimate_mean(truth.sample(100, rng), advice).changed == 6
 
 
-@pytest.mark.parametrize(("change", "savings"), [(lambda d, _: np.eye(d), 7.5), (correlated_pairs, 5), (rank_two, 3)])
+@pytest.mark.parametrize(
+    ("change", "savings"), [(lambda d, _: np.eye(d), 7.5), (correlated_pairs, 5), (rank_two, 3)]
+)
 def test_gaussian_savings(rng, change, savings):
     advice = random_advice(100, rng)
     root = symmetric_root(advice.covariance)
@@ -58,7 +77,12 @@ def test_gaussian_savings(rng, change, savings):
     assert chi_square_count(5150, 0.1) / mean_draws(ga.learn_gaussian, truth, advice, 60) > savings
 
 
-@given(st.integers(1, 45), st.floats(0.01, 0.95), st.floats(1e-9, 0.9), st.sampled_from([0, 0.02, 1, 1e8]))
+@given(
+    st.integers(1, 45),
+    st.floats(0.01, 0.95),
+    st.floats(1e-9, 0.9),
+    st.sampled_from([0, 0.02, 1, 1e8]),
+)
 def test_no_run_costs_over_five_percent_more(d, epsilon, delta, error):
     truth = ga.Gaussian(error * np.random.default_rng(d).standard_normal(d))
     for learn in (ga.learn_mean, ga.learn_gaussian):
@@ -76,9 +100,13 @@ def test_advice_free_counts():
     assert 1 < result.n_samples / chi_square_count(5150, 0.1) < 1.02
 
 
-@pytest.mark.parametrize(("d", "epsilon", "delta"), [(1, 0.9, 0.01), (2, 0.3, 0.5), (5, 0.5, 0.05), (30, 0.9, 0.05)])
+@pytest.mark.parametrize(
+    ("d", "epsilon", "delta"), [(1, 0.9, 0.01), (2, 0.3, 0.5), (5, 0.5, 0.05), (30, 0.9, 0.05)]
+)
 def test_the_empirical_gaussian_count_is_safe(d, epsilon, delta):
-    assert_rate_at_most(misses(ga.learn_gaussian, standard(d), None, 2000, epsilon, delta=delta), delta)
+    assert_rate_at_most(
+        misses(ga.learn_gaussian, standard(d), None, 2000, epsilon, delta=delta), delta
+    )
 
 
 def test_every_kind_of_source_gives_the_same_answer(rng):
@@ -90,7 +118,10 @@ def test_every_kind_of_source_gives_the_same_answer(rng):
         buffer[:n], used = rows[used : used + n], used + n
         return buffer[:n]
 
-    first, *others = (ga.learn_mean(s, standard(300), epsilon=0.1) for s in (rows, reusing, iter(np.array_split(rows, 41)), iter(rows)))
+    first, *others = (
+        ga.learn_mean(s, standard(300), epsilon=0.1)
+        for s in (rows, reusing, iter(np.array_split(rows, 41)), iter(rows))
+    )
     assert (first.route, first.certified, first.n_samples) == ("optimized", True, used)
     assert first.rounds[-1].outcome == "accepted"
     assert f"{used:,}" in str(first)
@@ -145,7 +176,11 @@ def test_a_shared_subspace_is_learnt_in_its_own_dimension(rng, learn):
 def test_different_supports_fall_back_and_say_why(rng):
     constant = ga.Gaussian(np.zeros(30), np.arange(30) != 3)
     singular = ga.Moments.from_rows(rng.standard_normal((20, 30))).distribution
-    for truth, advice, reason in [(standard(30), singular, "rank 19"), (standard(30), constant, "column 3"), (constant, standard(30), "column 3")]:
+    for truth, advice, reason in [
+        (standard(30), singular, "rank 19"),
+        (standard(30), constant, "column 3"),
+        (constant, standard(30), "column 3"),
+    ]:
         result = ga.learn_gaussian(sampler(truth), advice, epsilon=0.2)
         assert (result.route, result.certified) == ("empirical", True)
         assert reason in result.reason

@@ -1,16 +1,20 @@
 import numpy as np
 import pytest
-from cases import random_advice, symmetric_root
-from helpers import sampler, standard
 from scipy import signal
 
 import gaussadvice as ga
+from cases import random_advice, symmetric_root
+from helpers import sampler, standard
 
 FAULTS = {
     "repeated": lambda rng, shape: np.random.default_rng(1).standard_normal(shape),
     "doubled": lambda rng, shape: rng.standard_normal(shape).repeat(2, axis=0)[: shape[0]],
-    "resampled": lambda rng, shape: rng.choice(np.random.default_rng(1).standard_normal((3000, shape[1])), shape[0]),
-    "autocorrelated": lambda rng, shape: signal.lfilter([0.98], [1, -0.2], rng.standard_normal(shape), axis=0),
+    "resampled": lambda rng, shape: rng.choice(
+        np.random.default_rng(1).standard_normal((3000, shape[1])), shape[0]
+    ),
+    "autocorrelated": lambda rng, shape: signal.lfilter(
+        [0.98], [1, -0.2], rng.standard_normal(shape), axis=0
+    ),
     "heavy": lambda rng, shape: rng.standard_t(5, shape) * np.sqrt(0.6),
     "light": lambda rng, shape: rng.uniform(-(3**0.5), 3**0.5, shape),
     "skewed": lambda rng, shape: rng.exponential(size=shape) - 1,
@@ -27,7 +31,9 @@ def assert_refused(result):
 def test_rows_that_contradict_the_model_are_not_certified(rng, fault, dense, learn, d):
     advice = random_advice(d, rng, dense)
     root = symmetric_root(advice.covariance)
-    assert_refused(learn(lambda n: advice.mean + FAULTS[fault](rng, (n, d)) @ root, advice, epsilon=0.1))
+    assert_refused(
+        learn(lambda n: advice.mean + FAULTS[fault](rng, (n, d)) @ root, advice, epsilon=0.1)
+    )
 
 
 @pytest.mark.parametrize("factor", [0.9, 1.1])
@@ -43,7 +49,12 @@ def test_noise_unlike_the_known_covariance_is_not_certified(rng, factor, dense):
 
 def test_wrong_correlations_and_single_columns_are_seen(rng):
     advice = random_advice(20, rng)
-    assert "correlations" in ga.certify_mean(ga.Gaussian(advice.mean, advice.variances).sample(500, rng), advice).reason
+    assert (
+        "correlations"
+        in ga.certify_mean(
+            ga.Gaussian(advice.mean, advice.variances).sample(500, rng), advice
+        ).reason
+    )
     rows = rng.standard_normal((2000, 300))
     rows[:, 7] *= 0.8
     assert "column 7" in ga.certify_mean(rows, standard(300)).reason
@@ -55,7 +66,9 @@ def test_tails_hidden_by_a_rotation_are_seen(rng):
     assert "lighter" in ga.certify_gaussian(rows, standard(100)).reason
 
 
-@pytest.mark.parametrize(("n", "d"), [(2, 1), (3, 400), (8, 200), (40, 3), (600, 30), (300_000, 1), (300_000, 3)])
+@pytest.mark.parametrize(
+    ("n", "d"), [(2, 1), (3, 400), (8, 200), (40, 3), (600, 30), (300_000, 1), (300_000, 3)]
+)
 def test_gaussian_rows_raise_no_alarm(rng, n, d):
     tight = ga.Gaussian(np.zeros(d), 0.999 + 0.001 * np.eye(d))
     for advice in (standard(d), random_advice(d, rng), tight):
@@ -80,7 +93,9 @@ def test_dependent_bits_are_not_certified(rng):
         assert word in result.reason
 
 
-@pytest.mark.parametrize("p", [[0.5], [0.5] * 12, [0.02] * 300, [0, 1, 1e-9, 0.3] * 20, [0.12] * 40])
+@pytest.mark.parametrize(
+    "p", [[0.5], [0.5] * 12, [0.02] * 300, [0, 1, 1e-9, 0.3] * 20, [0.12] * 40]
+)
 def test_independent_bits_raise_no_alarm(p):
     truth = ga.BinaryProduct(p)
     for seed in range(15):

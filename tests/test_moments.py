@@ -23,7 +23,10 @@ def test_moments_match_numpy(n, d, seed):
 def test_any_chunking_merges_to_the_whole(cuts):
     rows = np.random.default_rng(0).standard_normal((200, 5))
     chunks = np.split(rows, sorted(cuts))
-    for merged in (ga.Moments.from_rows(iter(chunks)), sum(ga.Moments.from_rows(c) for c in chunks if len(c))):
+    for merged in (
+        ga.Moments.from_rows(iter(chunks)),
+        sum(ga.Moments.from_rows(c) for c in chunks if len(c)),
+    ):
         assert_allclose(merged.covariance, np.cov(rows.T), atol=1e-13)
         assert_allclose(merged.mean, rows.mean(axis=0), atol=1e-13)
 
@@ -52,7 +55,9 @@ def test_the_number_of_threads_changes_no_bit(rng):
     results = []
     for threads in (1, 2, 5):
         with ga.thread_limit(threads):
-            results.append((ga.Moments.from_rows(rows), ga.Moments.from_rows(rows, covariance=False)))
+            results.append(
+                (ga.Moments.from_rows(rows), ga.Moments.from_rows(rows, covariance=False))
+            )
     for full, means in results[1:]:
         assert_array_equal(full.covariance, results[0][0].covariance)
         assert_array_equal(means.mean, results[0][1].mean)

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import sampler, standard
 
 import gaussadvice as ga
+from helpers import sampler, standard
 
 PRELUDE = "import os, signal, sys, numpy as np, gaussadvice as ga\nrng = np.random.default_rng(0)\n"
 
@@ -18,19 +18,23 @@ def run(script):
 
 
 ENDLESS = {
-    "native study": "ga.study.run(ga.study.sparse_shift(d=10**5, s=1, q=1, n=5), ga.study.L1Ball(1), replicates=10**7)",
-    "learner study": "ga.study.run(ga.study.sparse_change(d=99, pairs=1), ga.study.Learner(ga.learn_gaussian, epsilon=0.1), replicates=10**7)",
-    "equation 10": "ga.solvers.nearest_covariance(s, 100, floor=0.9, tolerance=1e-300, max_iterations=10**12)",
-    "scs": "ga.solvers.nearest_covariance(s, 100, floor=0.9, tolerance=1e-300, max_iterations=10**9, solver='scs')",
-    "lasso": "ga.solvers.constrained_lasso(s, s[0] + 1, 1e4, tolerance=1e-300, max_iterations=10**12)",
-    "osqp": "ga.solvers.constrained_lasso(s, s[0] + 1, 1, tolerance=1e-300, max_iterations=10**9, solver='osqp')",
+    "batches": "study.run(study.sparse_shift(d=10**5, s=1, q=1, n=5), study.L1Ball(1), **many)",
+    "learner study": "study.run(study.sparse_change(d=99, pairs=1), learner, **many)",
+    "equation 10": "nearest_covariance(s, 100, floor=0.9, **never)",
+    "scs": "nearest_covariance(s, 100, floor=0.9, solver='scs', **never)",
+    "lasso": "constrained_lasso(s, s[0] + 1, 1e4, **never)",
+    "osqp": "constrained_lasso(s, s[0] + 1, 1, solver='osqp', **never)",
 }
 
 
 @pytest.mark.parametrize("call", ENDLESS.values(), ids=ENDLESS)
 def test_ctrl_c_stops_a_call_that_would_run_for_hours(call):
     script = f"""
-import threading, scs, osqp, scipy.special
+import scs, osqp, scipy.special
+from gaussadvice import study
+from gaussadvice.solvers import constrained_lasso, nearest_covariance
+never, many = dict(tolerance=1e-300, max_iterations=10**9), dict(replicates=10**7)
+learner = study.Learner(ga.learn_gaussian, epsilon=0.1)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 s = np.cov(rng.standard_normal((40, 80)))
 print("ready", flush=True)
@@ -39,7 +43,9 @@ try:
 except KeyboardInterrupt:
     print("interrupted", ga.solvers.nearest_covariance(s, 100, floor=0.9).converged)
 """
-    with subprocess.Popen([sys.executable, "-c", PRELUDE + script], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", PRELUDE + script], stdout=subprocess.PIPE, text=True
+    ) as child:
         try:
             child.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):
@@ -73,7 +79,8 @@ def test_importing_loads_no_heavy_library():
 
 def test_oversized_requests_are_refused_before_they_allocate():
     script = """
-import resource, scipy.special, gaussadvice.study
+import resource, scipy.special
+from gaussadvice import study
 resource.setrlimit(resource.RLIMIT_DATA, (2 * 2**30,) * 2)
 wide, advice = np.zeros((3, 10**5)), ga.Gaussian(np.zeros(10**5))
 for call in (
@@ -85,7 +92,7 @@ for call in (
     lambda: advice.covariance,
     lambda: advice.sample(10**6),
     lambda: ga.testers.Partition.random(10**5, 2),
-    lambda: ga.study.run(ga.study.Scenario(advice, advice, 3), ga.study.Empirical(), replicates=10**12),
+    lambda: study.run(study.Scenario(advice, advice, 3), study.Empirical(), replicates=10**12),
 ):
     try:
         call()
@@ -105,5 +112,7 @@ def test_limits_can_be_moved(monkeypatch):
 
 def test_the_module_runs():
     lines = subprocess.check_output([sys.executable, "-m", "gaussadvice"], text=True).splitlines()
-    routes = [line.split()[-1] for line in lines if line.startswith(("  good", "  partly", "  useless"))]
+    routes = [
+        line.split()[-1] for line in lines if line.startswith(("  good", "  partly", "  useless"))
+    ]
     assert routes == ["advice", "optimized", "empirical"] * 2

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
-from rivals import project_by_sorting
 
 from gaussadvice.solvers import constrained_lasso, nearest_covariance, project_l1
+from rivals import project_by_sorting
 
 EXACT = {"solver": "CLARABEL", "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
 
@@ -21,7 +21,11 @@ def test_projection_matches_sorting(v, radius):
 
 @pytest.mark.parametrize("fraction", [1e-7, 0.01, 0.5, 2])
 def test_projection_of_long_vectors(rng, fraction):
-    for v in (rng.standard_normal(700_001), rng.standard_cauchy(40_000), np.arange(65_536) % 32 == 0):
+    for v in (
+        rng.standard_normal(700_001),
+        rng.standard_cauchy(40_000),
+        np.arange(65_536) % 32 == 0,
+    ):
         radius = fraction * np.abs(v).sum()
         assert_allclose(project_l1(v, radius), project_by_sorting(v * 1.0, radius), atol=1e-8)
 
@@ -42,7 +46,11 @@ def lasso_problem(kind, d, rng):
         design = design * np.geomspace(1, 1e-4, d) @ np.linalg.qr(rng.standard_normal((d, d)))[0]
     if kind == "duplicates":
         design[:, 1], design[:, 2] = design[:, 0], 0
-    linear = rng.standard_normal(d) if kind == "singular and unbounded" else design.T @ rng.standard_normal(len(design))
+    linear = (
+        rng.standard_normal(d)
+        if kind == "singular and unbounded"
+        else design.T @ rng.standard_normal(len(design))
+    )
     return design, linear
 
 
@@ -54,24 +62,41 @@ KINDS = ["regular", "ill-conditioned", "singular", "singular and unbounded", "du
 def test_lasso_solvers_agree_with_cvxpy(rng, kind, radius):
     design, linear = lasso_problem(kind, 40, rng)
     x = cp.Variable(40)
-    problem = cp.Problem(cp.Minimize(cp.sum_squares(design @ x) / 2 - linear @ x), [cp.norm1(x) <= radius])
+    problem = cp.Problem(
+        cp.Minimize(cp.sum_squares(design @ x) / 2 - linear @ x), [cp.norm1(x) <= radius]
+    )
     best = problem.solve(solver="CLARABEL")
     for solver in ("coordinate", "osqp"):
         solution = constrained_lasso(design.T @ design, linear, radius, solver=solver)
         assert solution.converged, solver
         assert np.abs(solution.x).sum() <= radius * (1 + 1e-11)
-        assert np.square(design @ solution.x).sum() / 2 - linear @ solution.x == pytest.approx(best, rel=1e-6)
+        assert np.square(design @ solution.x).sum() / 2 - linear @ solution.x == pytest.approx(
+            best, rel=1e-6
+        )
         assert_allclose(design @ solution.x, design @ x.value, atol=2e-3)
 
 
-@given(st.sampled_from(KINDS), st.integers(3, 60), st.floats(-3, 5), st.floats(-5, 5), st.integers(0, 999))
+@given(
+    st.sampled_from(KINDS),
+    st.integers(3, 60),
+    st.floats(-3, 5),
+    st.floats(-5, 5),
+    st.integers(0, 999),
+)
 def test_lasso_closes_its_duality_gap_at_any_scale(kind, d, log_radius, log_scale, seed):
     design, linear = lasso_problem(kind, d, np.random.default_rng(seed))
-    gram, linear, radius = design.T @ design * 100**log_scale, linear * 100**log_scale, 10**log_radius
+    gram, linear, radius = (
+        design.T @ design * 100**log_scale,
+        linear * 100**log_scale,
+        10**log_radius,
+    )
     solution = constrained_lasso(gram, linear, radius)
     gradient = gram @ solution.x - linear
     assert solution.converged
-    assert gradient @ solution.x + radius * np.abs(gradient).max() <= 1e-7 * radius * np.abs(linear).max()
+    assert (
+        gradient @ solution.x + radius * np.abs(gradient).max()
+        <= 1e-7 * radius * np.abs(linear).max()
+    )
 
 
 def test_lasso_warm_start_and_edges(rng):

@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import assert_rate_at_most, sampler, standard
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -11,6 +10,7 @@ from scipy import stats
 import gaussadvice as ga
 from gaussadvice import testers
 from gaussadvice.testers import Outcome, Partition
+from helpers import assert_rate_at_most, sampler, standard
 
 
 def brute_force_t(rows):
@@ -24,8 +24,15 @@ def test_statistics_match_their_definitions(n, d, seed):
     assert testers.covariance_statistic(rows) == pytest.approx(brute_force_t(rows))
     assert testers.mean_statistic(rows) == pytest.approx(np.square(rows.sum(axis=0)).sum() / n)
     scheme = Partition.pair_cover(d, 12)
-    assert_allclose(testers.block_covariance_statistics(rows, scheme), [brute_force_t(rows[:, b]) for b in scheme], atol=1e-9)
-    assert_allclose(testers.block_mean_statistics(rows, scheme), [testers.mean_statistic(rows[:, b]) for b in scheme])
+    assert_allclose(
+        testers.block_covariance_statistics(rows, scheme),
+        [brute_force_t(rows[:, b]) for b in scheme],
+        atol=1e-9,
+    )
+    assert_allclose(
+        testers.block_mean_statistics(rows, scheme),
+        [testers.mean_statistic(rows[:, b]) for b in scheme],
+    )
 
 
 def test_t_needs_no_square_array_of_the_long_side(rng):
@@ -38,16 +45,25 @@ def test_the_statistic_from_moments_is_unbiased_with_less_variance(rng):
     whole, variances = Partition.contiguous(3, 3), np.array([0.5, 1, 2])
     batches = ga.Gaussian(np.zeros(3), variances).sample(6 * 20_000, rng).reshape(-1, 6, 3)
     exact = np.array([testers.covariance_statistic(rows) for rows in batches])
-    smooth = np.array([whole._native.covariance_statistics(6, rows.T @ rows, None)[0] for rows in batches])
+    smooth = np.array(
+        [whole._native.covariance_statistics(6, rows.T @ rows, None)[0] for rows in batches]
+    )
     assert stats.ttest_1samp(smooth, np.square(variances - 1).sum()).pvalue > 1e-3
     assert smooth.var() < exact.var()
 
 
 @given(st.integers(2, 12), st.integers(2, 12), st.integers(1, 3))
 def test_the_verifier_matches_brute_force(d, k, order):
-    for scheme in (Partition.contiguous(d, k), Partition.pair_cover(d, k), Partition.random(d, max(k, d // 2), 0)):
+    for scheme in (
+        Partition.contiguous(d, k),
+        Partition.pair_cover(d, k),
+        Partition.random(d, max(k, d // 2), 0),
+    ):
         blocks = [set(block) for block in scheme]
-        counts = [sum(block >= set(cell) for block in blocks) for cell in itertools.combinations_with_replacement(range(d), order)]
+        counts = [
+            sum(block >= set(cell) for block in blocks)
+            for cell in itertools.combinations_with_replacement(range(d), order)
+        ]
         assert scheme.coverage(order) == (min(counts), max(counts))
     assert Partition.contiguous(d, k).verify(1, d, k, 1, 1)
     assert Partition.pair_cover(d, k).verify(2, d, k, 1, d)
@@ -56,7 +72,10 @@ def test_the_verifier_matches_brute_force(d, k, order):
 def test_the_papers_schemes():
     figure_1 = Partition(5, [(0, 1, 2), (0, 3, 4), (1, 3, 4), (2, 3, 4)])
     assert figure_1.verify(2, 5, 3, 1, 3)
-    assert not any(figure_1.verify(*wrong) for wrong in [(2, 5, 3, 1, 2), (2, 5, 2, 1, 3), (2, 5, 3, 2, 3), (3, 5, 3, 1, 3)])
+    assert not any(
+        figure_1.verify(*wrong)
+        for wrong in [(2, 5, 3, 1, 2), (2, 5, 2, 1, 3), (2, 5, 3, 2, 3), (3, 5, 3, 1, 3)]
+    )
     lemma = Partition.random(100, 10, 0)
     assert len(lemma) == 5066
     assert lemma.verify(2, 100, 10, 1, 30 * 99 * np.log(100) / 9)
@@ -67,21 +86,28 @@ def test_the_papers_schemes():
 
 def wrong_decisions(tester, truths, runs, *levels, **options):
     for truth, should_accept in truths:
-        yield [tester(ga.simulate(truth, seed), *levels, **options).accepted != should_accept for seed in range(runs)]
+        yield [
+            tester(ga.simulate(truth, seed), *levels, **options).accepted != should_accept
+            for seed in range(runs)
+        ]
 
 
 @pytest.mark.parametrize("constants", ["tight", "printed"])
 @pytest.mark.parametrize(("d", "near"), [(1, 0.1), (1, 0), (40, 0.15)])
 def test_the_mean_tester_at_both_boundaries(d, near, constants):
     truths = [(ga.Gaussian(np.full(d, r / np.sqrt(d))), r == near) for r in (near, 0.2)]
-    for wrong in wrong_decisions(testers.tolerant_mean_test, truths, 1000, near, 0.2, constants=constants):
+    for wrong in wrong_decisions(
+        testers.tolerant_mean_test, truths, 1000, near, 0.2, constants=constants
+    ):
         assert_rate_at_most(wrong, 0.05)
         assert constants == "printed" or near == 0 or np.mean(wrong) > 0.02
 
 
 def test_printed_rounds_follow_the_true_error_of_a_round():
     """The paper's 11 rounds err 0.012 of the time here."""
-    decision = testers.tolerant_mean_test(ga.simulate(standard(1), 0), 0.1, 0.2, delta=1e-3, constants="printed")
+    decision = testers.tolerant_mean_test(
+        ga.simulate(standard(1), 0), 0.1, 0.2, delta=1e-3, constants="printed"
+    )
     rounds, rest = divmod(decision.n_needed, 534)
     error = stats.ncx2.cdf(1 + 534 * 0.025, 1, 534 * 0.04)
     assert rest == 0
@@ -89,11 +115,15 @@ def test_printed_rounds_follow_the_true_error_of_a_round():
 
 
 @pytest.mark.parametrize("constants", ["tight", "printed"])
-@pytest.mark.parametrize(("d", "sign", "spread"), [(1, 1, False), (1, -1, False), (8, 1, True), (8, 1, False)])
+@pytest.mark.parametrize(
+    ("d", "sign", "spread"), [(1, 1, False), (1, -1, False), (8, 1, True), (8, 1, False)]
+)
 def test_the_covariance_tester_at_both_boundaries(d, sign, spread, constants):
     direction = np.full(d, d**-0.5) if spread else np.eye(d)[0]
     truths = [(ga.Gaussian(np.full(d, 3), 1 + sign * f * direction), f == 0.2) for f in (0.2, 0.4)]
-    for wrong in wrong_decisions(testers.tolerant_covariance_test, truths, 200, 0.2, 0.4, delta=0.2, constants=constants):
+    for wrong in wrong_decisions(
+        testers.tolerant_covariance_test, truths, 200, 0.2, 0.4, delta=0.2, constants=constants
+    ):
         assert_rate_at_most(wrong, 0.2)
 
 
@@ -112,9 +142,13 @@ def test_too_few_samples_is_not_a_rejection(rng):
 def test_approx_l1_covers_the_truth_and_obeys_lemma_2_2(block_size):
     mean = np.full(10, 0.201 / np.sqrt(block_size))  # Each full block is just past a level.
     options = {"block_size": block_size, "alpha": 0.05, "zeta": 4}
-    bounds = np.array([testers.approx_l1(ga.simulate(ga.Gaussian(mean), s), **options).bound for s in range(300)])
+    bounds = np.array(
+        [testers.approx_l1(ga.simulate(ga.Gaussian(mean), s), **options).bound for s in range(300)]
+    )
     assert_rate_at_most(bounds < mean.sum(), 0.05)
-    assert bounds.max() <= 2 * np.sqrt(block_size) * (np.ceil(10 / block_size) * 0.05 + 2 * mean.sum())
+    assert bounds.max() <= 2 * np.sqrt(block_size) * (
+        np.ceil(10 / block_size) * 0.05 + 2 * mean.sum()
+    )
     assert testers.approx_l1(sampler(ga.Gaussian(100 * mean)), **options).outcome is Outcome.REJECT
 
 
@@ -123,7 +157,9 @@ def test_vectorized_approx_l1_covers_the_truth(block_size, scheme):
     """The paper's weight of sqrt(B) gives 0.4 for one block, where the l1 error is 0.6."""
     truth = ga.Gaussian(np.zeros(4), np.eye(4) + 0.0375)
     options = {"alpha": 0.1, "zeta": 2, "block_size": block_size, "scheme": scheme, "rng": 0}
-    bounds = np.array([testers.vectorized_approx_l1(ga.simulate(truth, s), **options).bound for s in range(60)])
+    bounds = np.array(
+        [testers.vectorized_approx_l1(ga.simulate(truth, s), **options).bound for s in range(60)]
+    )
     assert np.isfinite(bounds).all()
     assert_rate_at_most(bounds < 0.6, 0.05)
 

@@ -40,7 +40,7 @@ auto without_gil(const Work& work) {
 template <class T>
 Rows<T> rows_of(const py::array& array) {
   constexpr Index size = sizeof(T);
-  require(array.ndim() == 2 && array.dtype().equal(py::dtype::of<T>()), "wrong shape or dtype");
+  require(array.ndim() == 2 && py::isinstance<py::array_t<T>>(array), "wrong shape or dtype");
   return {static_cast<const T*>(array.data()), array.shape(0), array.shape(1),
           array.strides(0) / size, array.strides(1) / size};
 }

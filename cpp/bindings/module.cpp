@@ -6,7 +6,8 @@ namespace gaussadvice::bindings {
 
 static Spectrum numpy_eigensolver(const Matrix& symmetric) {
   if (!symmetric.allFinite())
-    return {Vector::Constant(symmetric.rows(), NAN), Matrix::Constant(symmetric.rows(), symmetric.rows(), NAN)};
+    return {Vector::Constant(symmetric.rows(), NAN),
+            Matrix::Constant(symmetric.rows(), symmetric.rows(), NAN)};
   const py::gil_scoped_acquire held;
   const py::tuple result = py::module_::import("numpy.linalg").attr("eigh")(symmetric);
   return {result[0].cast<Vector>(), result[1].cast<Matrix>()};

@@ -9,7 +9,8 @@ static Partition partition_of(Index dimension, const std::vector<std::vector<Ind
     std::sort(block.begin(), block.end());
     require(!block.empty() && block.front() >= 0 && block.back() < dimension,
             "each block must hold some coordinates, all from 0 to dimension - 1");
-    require(std::adjacent_find(block.begin(), block.end()) == block.end(), "a block repeats a coordinate");
+    require(std::adjacent_find(block.begin(), block.end()) == block.end(),
+            "a block repeats a coordinate");
     partition.members.insert(partition.members.end(), block.begin(), block.end());
     partition.close_block();
   }
@@ -54,12 +55,15 @@ void register_blocks(py::module_& module) {
 
   module.def("add_raw_moments", [](const py::array& array, MatrixOut gram, MatrixOut fourth) {
     require_square(gram, array.shape(1)), require_square(fourth, array.shape(1));
-    with_rows(array, [&](const auto& rows) { add_raw_moments(rows, gram, fourth, keyboard_interrupt()); });
+    with_rows(array,
+              [&](const auto& rows) { add_raw_moments(rows, gram, fourth, keyboard_interrupt()); });
   });
 
   module.def("covariance_statistic", [](const py::array& array) {
     double statistic = 0;
-    with_rows(array, [&](const auto& rows) { statistic = covariance_statistic(rows, keyboard_interrupt()); });
+    with_rows(array, [&](const auto& rows) {
+      statistic = covariance_statistic(rows, keyboard_interrupt());
+    });
     return statistic;
   });
 }

@@ -1,5 +1,6 @@
 #include "common.hpp"
 #include "gaussadvice/base/cholesky.hpp"
+#include "gaussadvice/base/triangular.hpp"
 
 namespace gaussadvice::bindings {
 
@@ -17,6 +18,18 @@ void register_matrices(py::module_& module) {
       },
       WithoutGil());
 
+  module.def("squared_distances", [](const py::array& array, VectorIn mean, MatrixIn lower) {
+    require_square(lower, mean.size());
+    require(array.shape(1) == mean.size(), "the rows have the wrong width");
+    Array distances(array.shape(0));
+    const auto store = [out = distances.mutable_data()](Index i, const auto& row) {
+      out[i] = row.squaredNorm();
+    };
+    with_rows(array,
+              [&](const auto& rows) { map_rows(rows, mean, lower, store, keyboard_interrupt()); });
+    return distances;
+  });
+
   // The lower factor, its inverse, and the trace of the inverse correlation matrix.
   module.def(
       "cholesky",
@@ -28,8 +41,10 @@ void register_matrices(py::module_& module) {
         Padded inverse(d, d);
         cholesky.invert_root(inverse);
         double trace = 0;
-        for (Index i = 0; i < d; ++i) trace += inverse.matrix().row(i).cwiseAbs2().dot(matrix.diagonal());
-        return std::tuple{Matrix(cholesky.upper().matrix().transpose()), Matrix(inverse.matrix()), trace};
+        for (Index i = 0; i < d; ++i)
+          trace += inverse.matrix().row(i).cwiseAbs2().dot(matrix.diagonal());
+        return std::tuple{Matrix(cholesky.upper().matrix().transpose()), Matrix(inverse.matrix()),
+                          trace};
       },
       WithoutGil());
 }

@@ -9,7 +9,9 @@ namespace gaussadvice::bindings {
 // Calls work(T{}) for the array's type; false if there is no kernel for it.
 template <class Work>
 static bool with_type(const py::array& array, const Work& work) {
-  const auto attempt = [&](auto zero) { return array.dtype().equal(py::dtype::of<decltype(zero)>()) && work(zero); };
+  const auto attempt = [&](auto zero) {
+    return py::isinstance<py::array_t<decltype(zero)>>(array) && work(zero);
+  };
   return attempt(std::uint8_t{}) || attempt(std::uint16_t{}) || attempt(std::uint32_t{}) ||
          attempt(std::uint64_t{}) || attempt(float{}) || attempt(double{});
 }
@@ -27,6 +29,15 @@ void register_products(py::module_& module) {
     return valid ? MaybeCounts(std::move(counts)) : std::nullopt;
   });
 
+  module.def("weigh_ones", [](const py::array& array, VectorIn weights) {
+    const auto rows = rows_of<std::uint8_t>(array);
+    require(rows.dimension == weights.size() && (array.flags() & py::array::c_style),
+            "wrong layout");
+    Vector sums(rows.count);
+    without_gil([&] { weigh_ones(rows, weights, sums); });
+    return sums;
+  });
+
   module.def("count_packed", [](const py::array& array) {
     const auto bytes = rows_of<std::uint8_t>(array);
     require(bytes.count > 0, "there are no rows");
@@ -35,9 +46,11 @@ void register_products(py::module_& module) {
     return counts;
   });
 
-  module.def("count_sparse", [](const py::array& columns, const py::array& values, Index dimension) {
-    require(columns.size() == values.size() && columns.dtype().kind() == 'i' && columns.itemsize() >= 4 &&
-                (columns.flags() & values.flags() & py::array::c_style), "not a sparse matrix's arrays");
+  module.def("count_sparse", [](const py::array& columns, const py::array& values,
+                                Index dimension) {
+    require(columns.size() == values.size() && columns.dtype().kind() == 'i' &&
+                columns.itemsize() >= 4 && (columns.flags() & values.flags() & py::array::c_style),
+            "not a sparse matrix's arrays");
     IndexVector counts(dimension);
     const bool valid = with_type(values, [&](auto zero) {
       const auto count = [&, size = values.size()](auto* at) {
@@ -81,7 +94,8 @@ void register_products(py::module_& module) {
 
   module.def(
       "closeness_pvalue",
-      [](const Key& key, double count, VectorIn ones, double total, VectorIn pooled, Index resamples) {
+      [](const Key& key, double count, VectorIn ones, double total, VectorIn pooled,
+         Index resamples) {
         require(ones.size() == pooled.size(), "the vectors differ in length");
         const auto law = [&](Index j) { return HypergeometricLaw{count, total, pooled[j]}; };
         return count_pvalue(key, ones, law, resamples, keyboard_interrupt());

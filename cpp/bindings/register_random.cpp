@@ -1,4 +1,6 @@
 #include "common.hpp"
+#include "gaussadvice/base/triangular.hpp"
+#include "gaussadvice/random/bits.hpp"
 #include "gaussadvice/random/wishart.hpp"
 
 namespace gaussadvice::bindings {
@@ -8,6 +10,27 @@ void register_random(py::module_& module) {
     Array values(count);
     double* out = values.mutable_data();
     without_gil([&] { fill_normals(key, out, count); });
+    return values;
+  });
+
+  module.def("correlated_normals", [](const Key& key, Index count, VectorIn mean, MatrixIn lower) {
+    require_square(lower, mean.size());
+    Array values({count, mean.size()});
+    auto out = matrix_of(values);
+    without_gil([&] {
+      fill_normals(key, out.data(), out.size());
+      const auto store = [&](Index i, const auto& row) { out.row(i) = row + mean; };
+      map_rows(Rows<double>::of(out), Vector::Zero(mean.size()), lower, store,
+               keyboard_interrupt());
+    });
+    return values;
+  });
+
+  module.def("bits", [](const Key& key, Index count, VectorIn p) {
+    require(p.size() > 0, "there are no columns");
+    py::array_t<bool> values({count, p.size()});
+    bool* out = values.mutable_data();
+    without_gil([&] { fill_bits(key, p, out, count); });
     return values;
   });
 

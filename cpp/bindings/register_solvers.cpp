@@ -23,7 +23,8 @@ void register_solvers(py::module_& module) {
       [](MatrixIn gram, VectorIn linear, double radius, Vector x, double tolerance, Index most) {
         require_square(gram, linear.size());
         require(x.size() == linear.size(), "the start has the wrong length");
-        const SolverReport report = LassoSolver(x.size()).solve(gram, linear, radius, x, {tolerance, most}, keyboard_interrupt());
+        const SolverReport report = LassoSolver(x.size()).solve(
+            gram, linear, radius, x, {tolerance, most}, keyboard_interrupt());
         return std::pair{std::move(x), report};
       },
       WithoutGil());
@@ -35,7 +36,8 @@ void register_solvers(py::module_& module) {
       [](MatrixIn sample, double radius, double floor, double tolerance, Index most) {
         require_square(sample, sample.rows());
         Matrix answer;
-        const SolverReport report = nearest_covariance(sample, radius, floor, answer, {tolerance, most}, keyboard_interrupt());
+        const SolverReport report = nearest_covariance(sample, radius, floor, answer,
+                                                       {tolerance, most}, keyboard_interrupt());
         return std::pair{std::move(answer), report};
       },
       WithoutGil());

@@ -10,7 +10,8 @@ void register_stack(py::module_& module) {
   using SplitFields = std::tuple<Matrix, double, Matrix, double>;
   module.def(
       "fit_stack",
-      [](Matrix covariance, double degrees, std::vector<SplitFields> fields, std::optional<Matrix> advice, double rank_tolerance) {
+      [](Matrix covariance, double degrees, std::vector<SplitFields> fields,
+         std::optional<Matrix> advice, double rank_tolerance) {
         const Index d = covariance.rows();
         require(d > 0 && !fields.empty(), "there is nothing to fit");
         require_square(covariance, d);
@@ -20,7 +21,8 @@ void register_stack(py::module_& module) {
           require_square(training, d), require_square(held_out, d);
           splits.push_back({{std::move(training), training_degrees}, std::move(held_out), share});
         }
-        Stack stack = fit_stack({std::move(covariance), degrees}, std::move(splits), advice.value_or(Matrix()), rank_tolerance, keyboard_interrupt());
+        Stack stack = fit_stack({std::move(covariance), degrees}, std::move(splits),
+                                advice.value_or(Matrix()), rank_tolerance, keyboard_interrupt());
         return std::tuple{std::move(stack.covariance), std::move(stack.contributions), stack.gain};
       },
       WithoutGil());

@@ -1,5 +1,5 @@
 #include "common.hpp"
-#include "gaussadvice/study/mean_study.hpp"
+#include "gaussadvice/study/covariance_study.hpp"
 
 namespace gaussadvice::bindings {
 
@@ -19,17 +19,30 @@ void register_study(py::module_& module) {
     require_folds(fold_means.rows(), count);
     require(fold_means.size() > 0 && fold_means.allFinite(), "the folds' means must be finite");
     Vector estimate(fold_means.cols());
-    const double threshold = CrossValidatedLasso(fold_means.cols(), fold_means.rows()).fit(fold_means, count, estimate);
+    const double threshold =
+        CrossValidatedLasso(fold_means.cols(), fold_means.rows()).fit(fold_means, count, estimate);
     return std::pair{std::move(estimate), threshold};
   });
 
   module.def(
+      "run_empirical_gaussian",
+      [](const Key& key, MatrixIn root, MatrixIn mean_root, Index count, VectorOut l2,
+         VectorOut kl) {
+        require_square(root, root.rows()), require_square(mean_root, root.rows());
+        require(l2.size() == kl.size() && count > root.rows(), "the sizes do not match");
+        run_empirical_gaussian(key, root, mean_root, count, l2, kl);
+      },
+      WithoutGil());
+
+  module.def(
       "run_mean_estimator",
-      [](const Key& key, VectorIn shift, MatrixIn root, Index count, int kind, double setting, VectorOut l2, VectorOut kl) {
+      [](const Key& key, VectorIn shift, MatrixIn root, Index count, int kind, double setting,
+         VectorOut l2, VectorOut kl) {
         require(root.cols() == shift.size() && l2.size() == kl.size(), "the shapes do not match");
         require(shift.allFinite(), "the truth is too far from the advice");
         const MeanEstimator estimator{static_cast<MeanEstimator::Kind>(kind & 3), setting};
-        if (estimator.kind == MeanEstimator::kCrossValidatedLasso) require_folds(static_cast<Index>(setting), count);
+        if (estimator.kind == MeanEstimator::kCrossValidatedLasso)
+          require_folds(static_cast<Index>(setting), count);
         run_mean_estimator(key, shift, root, count, estimator, l2, kl);
       },
       WithoutGil());

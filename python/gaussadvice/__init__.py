@@ -1,37 +1,85 @@
-"""Learn a Gaussian, or a binary product distribution, from samples plus advice that may be wrong."""
+"""Learn a Gaussian or a binary product from samples plus advice that may be wrong."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gaussadvice import results, solvers, testers
+from gaussadvice import results
 from gaussadvice._base.limits import limits, thread_limit
 from gaussadvice._base.paths import get_cmake_dir, get_include
+from gaussadvice._certificates.certify import certify_gaussian, certify_mean
+from gaussadvice._certificates.discrepancies import find_discrepancies
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import estimate_mean
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._learners.learn import learn_gaussian, learn_mean, learn_product
 from gaussadvice._model.counts import Counts
-from gaussadvice._model.distances import hellinger, kl_divergence, total_variation, total_variation_bounds
+from gaussadvice._model.distances import (
+    hellinger,
+    kl_divergence,
+    total_variation,
+    total_variation_bounds,
+)
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
 from gaussadvice._sampling.simulate import simulate
-from gaussadvice.published import plan_covariance, plan_mean, test_and_optimize_covariance, test_and_optimize_mean
-from gaussadvice.testers.certificates import certify_gaussian, certify_mean
-from gaussadvice.testers.discrepancies import find_discrepancies
+
+if TYPE_CHECKING:
+    from gaussadvice import bounds as bounds
+    from gaussadvice import plot as plot
+    from gaussadvice import sklearn as sklearn
+    from gaussadvice import solvers, testers
+    from gaussadvice import study as study
+    from gaussadvice.published import (
+        plan_covariance,
+        plan_mean,
+        test_and_optimize_covariance,
+        test_and_optimize_mean,
+    )
 
 __all__ = [
-    "BinaryProduct", "Counts", "Gaussian", "Moments", "PackedBits", "certify_gaussian", "certify_mean", "estimate_gaussian", "estimate_mean",
-    "find_discrepancies", "get_cmake_dir", "get_include", "hellinger", "kl_divergence", "learn_gaussian", "learn_mean", "learn_product", "limits",
-    "plan_covariance", "plan_mean", "results", "simulate", "solvers", "test_and_optimize_covariance", "test_and_optimize_mean", "testers",
-    "thread_limit", "total_variation", "total_variation_bounds",
+    "BinaryProduct",
+    "Counts",
+    "Gaussian",
+    "Moments",
+    "PackedBits",
+    "certify_gaussian",
+    "certify_mean",
+    "estimate_gaussian",
+    "estimate_mean",
+    "find_discrepancies",
+    "get_cmake_dir",
+    "get_include",
+    "hellinger",
+    "kl_divergence",
+    "learn_gaussian",
+    "learn_mean",
+    "learn_product",
+    "limits",
+    "plan_covariance",
+    "plan_mean",
+    "results",
+    "simulate",
+    "solvers",
+    "test_and_optimize_covariance",
+    "test_and_optimize_mean",
+    "testers",
+    "thread_limit",
+    "total_variation",
+    "total_variation_bounds",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """Loads what is slow to import on first use."""
-    if name in ("bounds", "plot", "sklearn", "study"):
+    """Loads the upper layers on first use, which keeps the import quick."""
+    if name in ("bounds", "plot", "published", "sklearn", "solvers", "study", "testers"):
         return importlib.import_module(f"{__name__}.{name}")
+    if name in __all__:
+        return getattr(importlib.import_module(f"{__name__}.published"), name)
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "bounds", "published", "study"]

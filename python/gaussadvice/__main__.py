@@ -9,29 +9,45 @@ import numpy as np
 import gaussadvice as ga
 
 
-def compare(learn: Callable[..., Any], truth: ga.Gaussian, advice: dict[str, ga.Gaussian], epsilon: float) -> None:
+def compare(
+    learn: Callable[..., Any], truth: ga.Gaussian, advice: dict[str, ga.Gaussian], epsilon: float
+) -> None:
     rng = np.random.default_rng(0)
     sampler, held_out = partial(truth.sample, rng=rng), truth.sample(2000, rng)
     print(f"{learn.__name__}: d = {truth.dimension}, epsilon = {epsilon}, delta = 0.05")
-    print(f"  {'advice':14}{'samples':>9}{'saved':>9}{'true TV':>9}{'held-out log likelihood':>25}  route")
+    print("  advice          samples    saved  true TV  held-out log likelihood  route")
     for name, guess in {"none": None, **advice}.items():
         result = learn(sampler, guess, epsilon=epsilon)
         distance = ga.total_variation(result.distribution, truth)
         likelihood = result.distribution.logpdf(held_out).mean()
         saved = result.n_without_advice - result.n_samples
-        print(f"  {name:14}{result.n_samples:9,}{saved:9,}{distance:9.3f}{likelihood:25.3f}  {result.route}")
+        counts = f"{result.n_samples:9,}{saved:9,}"
+        print(f"  {name:14}{counts}{distance:9.3f}{likelihood:25.3f}  {result.route}")
 
 
 def main() -> None:
     rng = np.random.default_rng(1)
     mean = rng.normal(0, 3, 2000)
-    errors = {"good": 0, "partly wrong": np.arange(2000) < 20, "useless": rng.normal(size=2000)}
-    compare(ga.learn_mean, ga.Gaussian(mean), {name: ga.Gaussian(mean + e) for name, e in errors.items()}, 0.1)
+    errors: dict[str, Any] = {
+        "good": 0,
+        "partly wrong": np.arange(2000) < 20,
+        "useless": rng.normal(size=2000),
+    }
+    compare(
+        ga.learn_mean,
+        ga.Gaussian(mean),
+        {name: ga.Gaussian(mean + e) for name, e in errors.items()},
+        0.1,
+    )
 
     mean, covariance = mean[:100], np.eye(100)
     covariance[range(10), range(10, 20)] = covariance[range(10, 20), range(10)] = 0.3
     truth, unrelated = ga.Gaussian(mean, covariance), np.cov(rng.normal(size=(100, 200)))
-    advice = {"good": truth, "partly wrong": ga.Gaussian(mean), "useless": ga.Gaussian(0 * mean, unrelated)}
+    advice = {
+        "good": truth,
+        "partly wrong": ga.Gaussian(mean),
+        "useless": ga.Gaussian(0 * mean, unrelated),
+    }
     print()
     compare(ga.learn_gaussian, truth, advice, 0.1)
 

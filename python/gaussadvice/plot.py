@@ -26,7 +26,9 @@ def rounds(result: Learned[Any], ax: Axes | None = None) -> Axes:
             ax.plot([step.n_samples for step in steps], errors, marker, label=label, clip_on=False)
     ax.axhline(result.epsilon, color="black", linewidth=1, label=f"target {result.epsilon:g}")
     ending = f"route: {result.route}" if result.certified else "not certified"
-    ax.axvline(result.n_samples, color="tab:green", label=f"stopped at {result.n_samples:,} ({ending})")
+    ax.axvline(
+        result.n_samples, color="tab:green", label=f"stopped at {result.n_samples:,} ({ending})"
+    )
     plain = result.n_without_advice
     ax.axvline(plain, color="grey", linestyle="--", label=f"without advice: {plain:,}")
     ax.set(xscale="log", xlabel="samples drawn", ylabel="candidate's estimated distance")
@@ -57,7 +59,15 @@ def covariances(advice: Any, estimate: Any) -> Figure:
             ticks = range(0, len(scale), -(-len(scale) // 30))
             names = [str(labels[i]) for i in ticks]
             ax.set_xticks(ticks, names, rotation=90, fontsize=7, parse_math=False)
-            ax.set_yticks(ticks, names if ax is axes[0] else [""] * len(names), fontsize=7, parse_math=False)
-    figure.colorbar(images[1], ax=axes[:2], shrink=0.8, extend="both", label="covariance, in the estimate's units")
+            ax.set_yticks(
+                ticks, names if ax is axes[0] else [""] * len(names), fontsize=7, parse_math=False
+            )
+    figure.colorbar(
+        images[1],
+        ax=axes[:2],
+        shrink=0.8,
+        extend="both",
+        label="covariance, in the estimate's units",
+    )
     figure.colorbar(images[2], ax=axes[2], shrink=0.8, extend="both")
     return figure

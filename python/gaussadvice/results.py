@@ -27,7 +27,7 @@ class Round:
 
 @dataclass(frozen=True, repr=False)
 class Learned(Generic[D]):
-    """If `certified`, `distribution` is within `tv_bound` of the truth with probability 1 - delta."""
+    """If `certified`, it is within `tv_bound` of the truth with probability 1 - delta."""
 
     distribution: D
     n_samples: int

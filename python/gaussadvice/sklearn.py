@@ -64,7 +64,9 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
     def mahalanobis(self, X: Data) -> Array:
         """The squared Mahalanobis distance of each row."""
         densities = self.score_samples(X)
-        return np.asarray(2 * (self.estimate_.distribution.logpdf(self.location_[None]) - densities))
+        return np.asarray(
+            2 * (self.estimate_.distribution.logpdf(self.location_[None]) - densities)
+        )
 
     def _checked(self, X: Data, **options: Any) -> Array:
         # scikit-learn would read the values under a mask, and does not say where a NaN is.

@@ -38,7 +38,8 @@ def check_size(what: str, entries: float) -> None:
 
 
 def check_square(dimension: int) -> None:
-    check_size(f"a {dimension:,} by {dimension:,} matrix", dimension**2)
+    if 8 * dimension * dimension > limits.max_bytes:
+        check_size(f"a {dimension:,} by {dimension:,} matrix", dimension**2)
 
 
 @contextmanager

@@ -38,5 +38,5 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
 
 def random_key(rng: Seed) -> Key:
     """Draws the name of a stream of the core from the caller's generator or seed."""
-    first, second = np.frombuffer(np.random.default_rng(rng).bytes(16), "<u8").tolist()
+    first, second = np.random.default_rng(rng).bit_generator.random_raw(2).tolist()
     return first, second, 0, 0

@@ -29,7 +29,9 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
     guess = None if advice is None else as_gaussian(advice)
     table = as_table(rows, guess.dimension, guess.labels) if guess else as_table(rows)
     table.require(3, "estimate_gaussian")
-    check_size(f"an estimate in {table.dimension:,} dimensions", _MATRICES_HELD * table.dimension**2)
+    check_size(
+        f"an estimate in {table.dimension:,} dimensions", _MATRICES_HELD * table.dimension**2
+    )
     folds = _read_folds(table, ordered)
     whole = sum(folds[1:], folds[0])
     deviations = np.sqrt(whole._covariance.diagonal())
@@ -47,7 +49,9 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
         prior = None if guess is None else _standardised(guess, live, units)
         tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
         with single_threaded_blas():
-            mixed, contributions, gain = _core.fit_stack(correlation, whole.n - 1, splits, prior, tolerance)
+            mixed, contributions, gain = _core.fit_stack(
+                correlation, whole.n - 1, splits, prior, tolerance
+            )
             if guess is not None:
                 offset = (whole._mean - guess._mean)[live] / scale
                 mean[live] -= scale * stein_mean(offset, correlation, whole.n)
@@ -73,7 +77,9 @@ def _read_folds(table: Table, ordered: bool) -> list[Moments]:
     table.refuse_values()
 
 
-def _split(folds: list[Moments], k: int, live: Array, units: Array) -> tuple[Array, int, Array, float]:
+def _split(
+    folds: list[Moments], k: int, live: Array, units: Array
+) -> tuple[Array, int, Array, float]:
     first, *others = folds[:k] + folds[k + 1 :]
     training, held = sum(others, first), folds[k]
     shift = held._mean - training._mean

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gaussadvice._base.types import Data
-from gaussadvice._inputs.rows import as_tables, summarise
+from gaussadvice._inputs.rows import summarise
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.mean_fit import fit_mean
 from gaussadvice._model.moments import Moments
@@ -11,14 +11,13 @@ from gaussadvice.results import Estimate
 
 
 def estimate_mean(rows: Data, advice: Any) -> Estimate:
-    """Shrinks the sample mean toward the advice's, as far as the data support, with nothing to tune.
+    """Shrinks the sample mean toward the advice's, as far as the data support.
 
     The advice's covariance is taken as the known noise; if it is only a guess, use
     `estimate_gaussian`. Time is O(n d) unless that covariance is a full matrix.
     """
     guess = as_gaussian(advice)
-    tables = as_tables(rows, guess.dimension, guess.labels)
-    return mean_estimate(summarise(tables, lambda table: Moments._of(table, False)), guess)
+    return mean_estimate(summarise(rows, Moments._mean_of, guess.dimension, guess.labels), guess)
 
 
 def mean_estimate(moments: Moments, advice: Gaussian) -> Estimate:

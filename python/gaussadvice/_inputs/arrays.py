@@ -24,7 +24,9 @@ def real_array(data: Data, what: str, labels: Labels = None, first_row: int = 0)
         return values
     if values.dtype.names and values.ndim == 1:
         raise ValueError(f"{what}: a structured array is not a table; wrap it in a DataFrame")
-    if values.dtype.kind == "O" and all(issubclass(t, _NUMBERS) for t in set(map(type, values.flat))):
+    if values.dtype.kind == "O" and all(
+        issubclass(t, _NUMBERS) for t in set(map(type, values.flat))
+    ):
         return values.astype(float)
     if values.dtype.kind == "c" and values.imag.any():
         bad = values.imag != 0

@@ -12,13 +12,13 @@ from gaussadvice._inputs.rows import Table
 
 
 def require_bits(table: Table) -> Array:
-    """A dense bool copy of a small table."""
+    """A small table as dense bools."""
     values = table.dense()
-    bits = values != 0
-    bad = bits & (values != 1) if values.dtype.kind != "b" else np.zeros_like(bits)
-    if bad.any():
+    if values.dtype.kind == "b":
+        return values
+    if (bad := (values != 0) & (values != 1)).any():
         refuse_entry(values, bad, "rows", "is not 0 or 1", table.labels, table.first_row)
-    return np.asarray(bits)
+    return values.astype(bool)
 
 
 def count_ones(table: Table) -> Array:
@@ -26,7 +26,9 @@ def count_ones(table: Table) -> Array:
     values: Any = table.values
     if isinstance(values, PackedBits):
         counts = _core.count_packed(values.bytes).reshape(-1, 8)
-        return (counts[:, ::-1] if values.bitorder == "little" else counts).ravel()[: table.dimension]
+        return (counts[:, ::-1] if values.bitorder == "little" else counts).ravel()[
+            : table.dimension
+        ]
     if is_sparse(values):
         if not values.has_canonical_format:
             values = values.copy()

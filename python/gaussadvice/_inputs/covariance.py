@@ -33,9 +33,14 @@ def as_covariance(data: Data, dimension: int, labels: Labels) -> tuple[Array, La
         values = variances if np.count_nonzero(values) == np.count_nonzero(variances) else values
     else:
         variances, labels = as_vector(data, "covariance", labels)
-        values, rounding = np.full(dimension, variances) if np.ndim(data) == 0 else variances, EPSILON
+        values, rounding = (
+            np.full(dimension, variances) if np.ndim(data) == 0 else variances,
+            EPSILON,
+        )
         if len(values) != dimension:
-            raise ValueError(f"covariance has {len(values)} variances, but the mean has {dimension} entries")
+            raise ValueError(
+                f"covariance has {len(values)} variances, but the mean has {dimension} entries"
+            )
     if variances.min() < 0:
         refuse_entry(variances, variances < 0, "covariance", "is a negative variance", labels)
     if values.ndim == 2 and not variances.all():
@@ -49,7 +54,9 @@ def as_symmetric(
     """A finite symmetric matrix, which may share the caller's memory, in the order of `labels`."""
     found = labels_of(data, what)
     labels, values = either(labels, found), real_array(data, what, found)
-    rounding = max(float(np.finfo(values.dtype).eps), EPSILON) if values.dtype.kind == "f" else EPSILON
+    rounding = (
+        max(float(np.finfo(values.dtype).eps), EPSILON) if values.dtype.kind == "f" else EPSILON
+    )
     rows = columns = alignment(found, labels, what)
     if values.ndim != 2 or not values.size or values.shape != (dimension or len(values),) * 2:
         size = dimension or "d"

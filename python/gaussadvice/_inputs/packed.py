@@ -9,11 +9,13 @@ from gaussadvice._base.types import Array
 
 
 class PackedBits:
-    """Marks the result of `numpy.packbits(rows, axis=1, bitorder=...)` as rows of `dimension` bits."""
+    """Marks the result of `numpy.packbits(rows, axis=1)` as rows of `dimension` bits."""
 
     ndim = 2
 
-    def __init__(self, data: Any, dimension: int, bitorder: Literal["big", "little"] = "big") -> None:
+    def __init__(
+        self, data: Any, dimension: int, bitorder: Literal["big", "little"] = "big"
+    ) -> None:
         self.bytes: Array = np.asarray(data)
         width = -(-whole_number("dimension", dimension) // 8)
         if self.bytes.dtype != np.uint8 or self.bytes.shape[1:] != (width,):

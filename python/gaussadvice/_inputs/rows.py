@@ -1,7 +1,7 @@
 """Samples as a two-dimensional array in the advice's column order."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NoReturn, TypeVar
@@ -48,26 +48,28 @@ class Table:
         step = chunk_rows(self.dimension)
         return (self.rows(begin, begin + step) for begin in range(0, len(self), step))
 
-    def floats(self) -> Iterator[Array]:
+    def floats(self) -> Iterable[Array]:
         """The rows as arrays that the core reads in place, converted a bounded piece at a time."""
         values = self.values
         if isinstance(values, np.ndarray) and values.dtype in _NATIVE and values.flags.aligned:
-            yield values
-        else:
-            yield from (chunk.dense().astype(float) for chunk in self.chunks())
+            return (values,) if len(values) else ()
+        return (chunk.dense().astype(float) for chunk in self.chunks())
 
     def dense(self) -> Array:
         return real_array(self.values, "rows")
 
     def require(self, least: int, purpose: str) -> "Table":
-        if len(self) < least:
+        if self.values.shape[0] < least:
             raise ValueError(f"{purpose} needs at least {least} row(s), but got {len(self)}")
         return self
 
-    def refuse_values(self) -> NoReturn:
-        """Finds the entry that made a summary of these rows not finite."""
+    def require_finite(self) -> None:
         for chunk in self.chunks():
             require_finite(chunk.dense(), "rows", self.labels, chunk.first_row)
+
+    def refuse_values(self) -> NoReturn:
+        """Finds the entry that made a summary of these rows not finite."""
+        self.require_finite()
         raise ValueError("rows: the values are so large that their squares overflow; rescale them")
 
 
@@ -79,6 +81,9 @@ def as_table(
     data: Data, dimension: int | None = None, labels: Labels = None, first_row: int = 0
 ) -> Table:
     """A vector is one row if it is `dimension` long, and otherwise one column."""
+    plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub"
+    if plain and data.shape[1] == (dimension or data.shape[1]) > 0:  # Nothing to convert or align.
+        return Table(data, labels, first_row)
     if isinstance(data, Iterator):
         chunks = list(as_tables(data, dimension, labels))
         if not chunks:
@@ -98,7 +103,8 @@ def as_table(
     order = alignment(found, labels, "rows")
     if values.ndim != 2 or values.shape[1] == 0 or dimension not in (None, values.shape[1]):
         raise ValueError(
-            f"rows must have shape (n, {dimension or 'd'}), one sample a row, but have shape {shape}"
+            f"rows must have shape (n, {dimension or 'd'}), one sample a row, "
+            f"but have shape {shape}"
         )
     if isinstance(labels, tuple) and is_pandas(data):  # So that results come back as pandas too.
         labels = found if order is None else found[order]
@@ -115,9 +121,13 @@ def as_tables(data: Data, dimension: int | None = None, labels: Labels = None) -
             yield table
 
 
-def summarise(tables: Iterator[Table], read: Callable[[Table], S]) -> S:
-    """Adds up what `read` makes of each table."""
-    first = next(tables, None)
-    if first is None:
-        raise ValueError("at least 1 row is needed, but there are none")
+def summarise(
+    data: Data, read: Callable[[Table], S], dimension: int | None = None, labels: Labels = None
+) -> S:
+    """Adds up what `read` makes of the table, or of each chunk of an iterator."""
+    if not hasattr(data, "__next__"):
+        return read(as_table(data, dimension, labels).require(1, "this"))
+    tables = as_tables(data, dimension, labels)
+    if (first := next(tables, None)) is None:
+        raise ValueError("this needs at least 1 row, but the iterator has none")
     return reduce(operator.add, map(read, tables), read(first))

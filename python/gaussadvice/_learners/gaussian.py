@@ -7,12 +7,12 @@ import numpy as np
 
 from gaussadvice import _core
 from gaussadvice._base.laws import chi_square_quantile, smallest_count, squared_radius
+from gaussadvice._certificates.certify import likelihood_ratio
 from gaussadvice._learners.family import Fit, Look
 from gaussadvice._learners.scheduled import TYPICAL_PART, ScheduledAttempt
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
-from gaussadvice.testers.certificates import likelihood_ratio
 
 
 @lru_cache(maxsize=4096)

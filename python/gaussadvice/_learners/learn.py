@@ -9,10 +9,10 @@ from gaussadvice._base.options import fraction
 from gaussadvice._learners.gaussian import GaussianFamily
 from gaussadvice._learners.mean import MeanFamily
 from gaussadvice._learners.procedure import Procedure
-from gaussadvice._model.gaussian import Gaussian, as_gaussian
-from gaussadvice._sampling.gaussian_reader import GaussianReader
 from gaussadvice._learners.product import ProductFamily
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.product import BinaryProduct, as_product
+from gaussadvice._sampling.gaussian_reader import GaussianReader
 from gaussadvice._sampling.product_reader import ProductReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.results import Learned
@@ -21,7 +21,7 @@ from gaussadvice.results import Learned
 def learn_mean(
     source: Any, advice: Any = None, *, epsilon: float, delta: float = 0.05, progress: bool = False
 ) -> Learned[Gaussian]:
-    """Learns a Gaussian of known covariance to total variation `epsilon`, with probability 1 - delta.
+    """Learns a Gaussian of known covariance to within TV `epsilon`, with probability 1 - delta.
 
     `source` is a callable `draw(n)`, an array, a frame, an iterator of chunks or `simulate(...)`.
     `advice` is a `Gaussian`: its mean is a guess, and its covariance is the known noise. None means

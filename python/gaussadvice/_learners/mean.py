@@ -58,7 +58,7 @@ class MeanFamily:
 
 
 class SequentialAttempt:
-    """By Ville's inequality it may look as often as it likes, so it looks more as it nears its goal."""
+    """Looks are free by Ville's inequality, so it looks more often as it nears its goal."""
 
     def __init__(self, fit: Fit, share: float, budget: float, cost: float) -> None:
         self._candidate: Gaussian = fit.candidate

@@ -64,8 +64,12 @@ class ProductFamily:
         if fit.risk == 0:
             return Fit(self.advice, 0)
         # Scores are nearly linear in the arcsine of the root, where the noise is constant.
-        start, seen = (np.arcsin(np.sqrt(p[judged])) for p in (q, (pool._ones + 0.25) / (pool.n + 0.5)))
-        kept = np.divide(shrunk, scores[judged], out=np.zeros_like(shrunk), where=shrunk * scores[judged] > 0)
+        start, seen = (
+            np.arcsin(np.sqrt(p[judged])) for p in (q, (pool._ones + 0.25) / (pool.n + 0.5))
+        )
+        kept = np.divide(
+            shrunk, scores[judged], out=np.zeros_like(shrunk), where=shrunk * scores[judged] > 0
+        )
         p = q.copy()
         p[judged] = np.sin(start + kept.clip(max=1) * (seen - start)) ** 2
         error = max(fit.risk, fit.changed) / pool.n / self._budget
@@ -78,7 +82,10 @@ class ProductFamily:
     def _cost(self, q: Array, share: float) -> int:
         def accepts(steps: int) -> bool:
             m = steps * step
-            return _core.product_tv_bound(_typical_deviance(m, q), m, q, TYPICAL_PART * share) <= self.epsilon
+            return (
+                _core.product_tv_bound(_typical_deviance(m, q), m, q, TYPICAL_PART * share)
+                <= self.epsilon
+            )
 
         step = math.ceil(math.sqrt(self.dimension) / self._budget / 4)
         return step * smallest_count(accepts, 4)

@@ -4,8 +4,9 @@ from typing import Any
 
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.bits import count_ones
+from gaussadvice._inputs.dask import summarise_in_place
 from gaussadvice._inputs.labels import alignment, either, labelled
-from gaussadvice._inputs.rows import Table, as_tables, summarise
+from gaussadvice._inputs.rows import Table
 from gaussadvice._model.product import BinaryProduct
 
 
@@ -20,7 +21,7 @@ class Counts:
     @classmethod
     def from_rows(cls, rows: Data) -> "Counts":
         """Reads bools, numbers, `PackedBits`, a SciPy sparse matrix, or an iterator of these."""
-        return summarise(as_tables(rows), cls._of)
+        return summarise_in_place(rows, cls._of)
 
     @classmethod
     def _of(cls, table: Table) -> "Counts":

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gaussadvice import _core
 from gaussadvice._base.limits import check_size, check_square
 from gaussadvice._base.options import random_key, whole_number
 from gaussadvice._base.types import Array, Data, Key, Labels, Seed
@@ -21,7 +20,7 @@ class Gaussian:
     """An immutable N(mean, covariance).
 
     `covariance` is None for the identity, a number or a vector of variances, or a matrix, which may
-    be singular. Only a matrix takes more than O(d) memory. With pandas input, the two are aligned by
+    be singular. Only a matrix takes more than O(d) memory. Pandas inputs are aligned by
     label, and `mean`, `variances`, `covariance` and `sample` are labelled.
     """
 
@@ -40,12 +39,16 @@ class Gaussian:
         if self._spread.ndim == 2:
             _ = self._whitening  # Refuses an indefinite matrix now.
 
-    def _assign(self, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON) -> None:
+    def _assign(
+        self, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON
+    ) -> None:
         self._mean, self._spread = frozen(mean), frozen(spread)
         self.labels, self._rounding = labels, rounding
 
     @classmethod
-    def _of(cls, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON) -> "Gaussian":
+    def _of(
+        cls, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON
+    ) -> "Gaussian":
         """Takes over arrays that are known to be valid."""
         gaussian = cls.__new__(cls)
         gaussian._assign(mean, spread, labels, rounding)
@@ -80,6 +83,12 @@ class Gaussian:
     def _varies(self) -> Array:
         return varies(np.sqrt(self._variances), self._mean)
 
+    @cached_property
+    def _varying(self) -> tuple[Array, int]:
+        """The variances with those of constant columns set to 0, and how many others there are."""
+        varying = self._varies
+        return self._variances * varying, int(np.count_nonzero(varying))
+
     @property
     def _covariance(self) -> Array:
         if self._spread.ndim == 2:
@@ -100,10 +109,7 @@ class Gaussian:
 
     def _draw(self, n: int, key: Key) -> Array:
         check_size(f"a sample of {n:,} rows", n * self.dimension)
-        rank = self._whitening.rank
-        rows = self._whitening.colour(_core.normals(key, n * rank).reshape(n, rank))
-        rows += self._mean
-        return rows
+        return self._whitening.sample(self._mean, n, key)
 
     @property
     def dimension(self) -> int:
@@ -136,17 +142,13 @@ class Gaussian:
         """The log density of each row: on the support if singular, and -inf off it."""
         table, whitening = as_table(rows, self.dimension, self.labels), self._whitening
         constant = whitening.rank * math.log(2 * math.pi) + whitening.log_determinant
-        pieces = [np.empty(0)]
-        for chunk in table.chunks():
-            offsets = chunk.dense() - self._mean
-            if not np.isfinite(offsets).all():
-                chunk.refuse_values()
-            standard = whitening.whiten(offsets)
-            distances = np.einsum("ij,ij->i", standard, standard)
-            if whitening.rank < self.dimension:
-                distances[whitening.off_support(offsets, self._mean)] = np.inf
-            pieces.append(distances)
-        return -(np.concatenate(pieces) + constant) / 2
+        pieces = [whitening.squared_distances(part, self._mean) for part in table.floats()]
+        distances = pieces[0] if len(pieces) == 1 else np.concatenate([[], *pieces])
+        if not math.isfinite(distances.sum()):
+            table.require_finite()
+        distances += constant
+        distances *= -0.5
+        return distances
 
     def __getstate__(self) -> tuple[Any, ...]:
         return 1, self._mean, self._spread, self.labels, self._rounding  # 1 is the format.

@@ -8,7 +8,7 @@ from gaussadvice import _core
 from gaussadvice._base.laws import shift_total_variation
 from gaussadvice._base.types import Array
 from gaussadvice._model.gaussian import Gaussian
-from gaussadvice._model.whitening import DenseWhitening
+from gaussadvice._model.whitening import CholeskyWhitening
 
 
 def share_support(p: Gaussian, q: Gaussian) -> bool:
@@ -47,7 +47,7 @@ def kl_divergence(p: Gaussian, q: Gaussian) -> float:
     energy = q._whitening.squared_norm(p._mean - q._mean)
     if p._shares_covariance(q):
         return energy / 2
-    if p.rank == p.dimension and DenseWhitening in (type(p._whitening), type(q._whitening)):
+    if p.rank == p.dimension and CholeskyWhitening in (type(p._whitening), type(q._whitening)):
         # Both roots are triangular, so their ratio is too.
         ratio = q._whitening.whiten(p._whitening.root.T)
         log_variances = 2 * np.log(ratio.diagonal())
@@ -61,6 +61,14 @@ def bhattacharyya(p: Gaussian, q: Gaussian) -> float:
     """Minus the log of the integral of sqrt(p q)."""
     if not share_support(p, q):
         return math.inf
+    if p.rank == p.dimension and 2 in (p._spread.ndim, q._spread.ndim):
+        middle = Gaussian._of(q._mean, (p._covariance + q._covariance) / 2, None)._whitening
+        outer = p._whitening.log_determinant + q._whitening.log_determinant
+        distance = (2 * middle.log_determinant - outer) / 4 + middle.squared_norm(
+            p._mean - q._mean
+        ) / 8
+        if distance > 1e-6:  # Below that, the determinants cancel to rounding error.
+            return distance
     log_variances, shift = _in_canonical_axes(p, q)
     spreads = np.log1p(2 * np.sinh(log_variances / 4) ** 2) / 2
     return float((spreads + shift**2 / (4 + 4 * np.exp(log_variances))).sum())

@@ -1,8 +1,6 @@
 """The sufficient statistics of Gaussian rows."""
 
 import math
-import operator
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,9 @@ import numpy as np
 from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.dask import summarise_in_place
 from gaussadvice._inputs.labels import alignment, either, labelled
-from gaussadvice._inputs.rows import Table, as_table, as_tables, summarise
+from gaussadvice._inputs.rows import Table
 from gaussadvice._model.gaussian import Gaussian
 
 
@@ -31,22 +30,23 @@ class Moments:
         With `covariance=False`, time is O(n d) and memory O(d). A Dask array is reduced
         where its chunks are.
         """
-        if hasattr(rows, "to_delayed") and hasattr(rows, "rechunk"):
-            return _reduce_dask_array(rows, covariance)
-        return summarise(as_tables(rows), lambda table: cls._of(table, covariance))
+        return summarise_in_place(rows, cls._of if covariance else cls._mean_of)
 
     @classmethod
-    def _of(cls, table: Table, covariance: bool) -> "Moments":
+    def _of(cls, table: Table, covariance: bool = True) -> "Moments":
         if covariance:
-            check_square(table.dimension)
+            check_square(table.values.shape[1])
+        total = None
+        for rows in table.floats():
+            mean, scatter = _core.moments(rows, covariance) or table.refuse_values()
+            part = cls(len(rows), mean, scatter, table.labels)
+            total = part if total is None else total + part
+        assert total is not None
+        return total
 
-        def read(rows: Array) -> Moments:
-            mean, scatter = _core.moments(rows) if covariance else (_core.column_means(rows), None)
-            if not (np.isfinite(mean).all() if scatter is None else math.isfinite(scatter.trace())):
-                table.refuse_values()
-            return cls(len(rows), mean, scatter, table.labels)
-
-        return reduce(operator.add, map(read, table.floats()))
+    @classmethod
+    def _mean_of(cls, table: Table) -> "Moments":
+        return cls._of(table, covariance=False)
 
     @property
     def dimension(self) -> int:
@@ -107,26 +107,3 @@ class Moments:
 
     def __repr__(self) -> str:
         return f"Moments(n={self.n:,}, d={self.dimension})"
-
-
-def _reduce_dask_array(rows: Any, covariance: bool) -> Moments:
-    from dask import delayed
-
-    rows = rows[:, None] if rows.ndim == 1 else rows
-    if rows.ndim != 2:
-        raise ValueError(f"rows must have shape (n, d), but have shape {rows.shape}")
-
-    def read(block: Array, first_row: int) -> Moments | int:
-        table = as_table(block, first_row=first_row)
-        return Moments._of(table, covariance) if len(table) else 0
-
-    def merge(*parts: Moments | int) -> Moments | int:
-        return sum(part for part in parts if part)
-
-    rows = rows if rows.numblocks[1] == 1 else rows.rechunk({1: -1})
-    starts = np.nan_to_num(np.cumsum((0, *rows.chunks[0]))).astype(int)
-    parts = [delayed(read)(*pair) for pair in zip(rows.to_delayed().ravel(), starts, strict=False)]
-    while len(parts) > 1:
-        parts = [delayed(merge)(*parts[i : i + 8]) for i in range(0, len(parts), 8)]
-    total: Moments = parts[0].compute() or Moments.from_rows(np.empty((0, 1)))
-    return total

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.limits import check_size
-from gaussadvice._base.options import whole_number
+from gaussadvice._base.options import random_key, whole_number
 from gaussadvice._base.types import Array, Data, Labels, Seed
 from gaussadvice._inputs.arrays import as_vector, frozen, refuse_entry
 from gaussadvice._inputs.bits import require_bits
 from gaussadvice._inputs.labels import alignment, labelled, labelled_rows
-from gaussadvice._inputs.rows import as_table, chunk_rows
+from gaussadvice._inputs.rows import as_table
 
 
 class BinaryProduct:
@@ -51,11 +52,7 @@ class BinaryProduct:
         """Draws n rows of bools."""
         n = whole_number("n", n, 0)
         check_size(f"a sample of {n:,} rows", n * self.dimension / 8)
-        generator, rows = np.random.default_rng(rng), np.empty((n, self.dimension), bool)
-        step = chunk_rows(64 * self.dimension)
-        for chunk in (rows[begin : begin + step] for begin in range(0, n, step)):
-            np.less(generator.random(chunk.shape), self._p, out=chunk)
-        return labelled_rows(rows, self.labels)
+        return labelled_rows(_core.bits(random_key(rng), n, self._p), self.labels)
 
     def logpmf(self, rows: Data) -> Array:
         """The log probability of each row."""
@@ -64,9 +61,11 @@ class BinaryProduct:
         log_odds, base = np.log(inner) - np.log1p(-inner), np.log1p(-p[free]).sum()
         pieces = [np.empty(0)]
         for chunk in as_table(rows, self.dimension, self.labels).chunks():
-            bits = require_bits(chunk)
+            bits = np.ascontiguousarray(require_bits(chunk))
             possible = (bits[:, ~free] == p[~free]).all(axis=1)
-            pieces.append(np.where(possible, bits @ log_odds + base, -np.inf))
+            pieces.append(
+                np.where(possible, _core.weigh_ones(bits.view("u1"), log_odds) + base, -np.inf)
+            )
         return np.concatenate(pieces)
 
     def __getstate__(self) -> tuple[Any, ...]:

@@ -20,7 +20,9 @@ def support_mismatch(moments: Moments, advice: Gaussian) -> str | None:
     if constant.any():
         column = name_of(moments.labels, constant.argmax())
         return f"the advice holds column {column!r} constant, and the rows do not keep to its value"
-    return f"the advice has rank {advice.rank} of {advice.dimension}, and the rows leave its support"
+    return (
+        f"the advice has rank {advice.rank} of {advice.dimension}, and the rows leave its support"
+    )
 
 
 def rank_shortfall(moments: Moments, rank: int) -> str | None:
@@ -28,5 +30,7 @@ def rank_shortfall(moments: Moments, rank: int) -> str | None:
     if moments.n <= rank + 1 or (observed := moments.distribution.rank) >= rank:
         return None
     constant = moments._full_scatter.diagonal() == 0
-    where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)" * bool(constant.any())
+    where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)" * bool(
+        constant.any()
+    )
     return f"the rows have rank {observed}{where}, but the advice has rank {rank}"

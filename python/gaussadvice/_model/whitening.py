@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from gaussadvice import _core
-from gaussadvice._base.types import Array
+from gaussadvice._base.types import Array, Key
 from gaussadvice._inputs.covariance import (
     correlation_of,
     indefinite,
@@ -60,6 +60,23 @@ class Whitening:
         coloured = self.colour(self.colour(covariance).T)
         return (coloured + coloured.T) / 2
 
+    def sample(self, mean: Array, n: int, key: Key) -> Array:
+        rows = self.colour(_core.normals(key, n * self.rank).reshape(n, self.rank))
+        rows += mean
+        return rows
+
+    def squared_distances(self, rows: Array, mean: Array) -> Array:
+        """Mahalanobis; infinite off the support, and not finite for a row that is not."""
+        distances, step = np.empty(len(rows)), 1 + 2**16 // self.dimension
+        for start in range(0, len(rows), step):
+            offsets, out = rows[start : start + step] - mean, distances[start : start + step]
+            with np.errstate(invalid="ignore"):
+                standard = self.whiten(offsets)
+                np.einsum("ij,ij->i", standard, standard, out=out)
+                if self.rank < self.dimension:
+                    out[self.off_support(offsets, mean) | np.isnan(offsets).any(axis=1)] = np.inf
+        return distances
+
     def squared_norm(self, offset: Array) -> float:
         standard = self.whiten(offset)
         return float(standard.dot(standard))
@@ -100,9 +117,26 @@ class DiagonalWhitening(Whitening):
 
 class DenseWhitening(Whitening):
     def __init__(self, root: Array, inverse: Array) -> None:
-        """inverse @ root = I. The root is lower triangular, unless whoever made it says otherwise."""
+        """inverse @ root = I."""
         self.root, self.inverse = root, inverse
         self.dimension, self.rank = root.shape
+
+    @cached_property
+    def log_determinant(self) -> float:  # type: ignore[override]
+        return 2 * float(np.log(np.abs(np.diag(np.linalg.qr(self.root, mode="r")))).sum())
+
+    def whiten(self, offsets: Array) -> Array:
+        return offsets @ self.inverse.T
+
+    def colour(self, standard: Array) -> Array:
+        return standard @ self.root.T
+
+    def off_support(self, offsets: Array, level: Array) -> Array:
+        return np.zeros(offsets.shape[:-1], bool)
+
+
+class CholeskyWhitening(DenseWhitening):
+    """The root is lower triangular."""
 
     @cached_property
     def log_determinant(self) -> float:  # type: ignore[override]
@@ -114,18 +148,13 @@ class DenseWhitening(Whitening):
         # the eigenvalues of the covariance itself would lose the small ones.
         left, _, right = np.linalg.svd(self.root)
         rotation = left @ right
-        turned = DenseWhitening(self.root @ rotation.T, rotation @ self.inverse)
-        turned.log_determinant = self.log_determinant
-        return turned
+        return DenseWhitening(self.root @ rotation.T, rotation @ self.inverse)
 
-    def whiten(self, offsets: Array) -> Array:
-        return offsets @ self.inverse.T
+    def sample(self, mean: Array, n: int, key: Key) -> Array:
+        return _core.correlated_normals(key, n, mean, self.root)
 
-    def colour(self, standard: Array) -> Array:
-        return standard @ self.root.T
-
-    def off_support(self, offsets: Array, level: Array) -> Array:
-        return np.zeros(offsets.shape[:-1], bool)
+    def squared_distances(self, rows: Array, mean: Array) -> Array:
+        return _core.squared_distances(rows, mean, self.inverse)
 
 
 class SingularWhitening(DenseWhitening):
@@ -140,14 +169,6 @@ class SingularWhitening(DenseWhitening):
         self._null = vectors[:, ~kept] * inverse[:, None]
         self._constant = deviations == 0
         self._slack = max(1e-6, 4 * np.sqrt(tolerance))
-
-    @cached_property
-    def log_determinant(self) -> float:  # type: ignore[override]
-        return 2 * float(np.log(np.abs(np.linalg.qr(self.root, mode="r").diagonal())).sum())
-
-    @cached_property
-    def symmetric(self) -> Whitening:
-        return self
 
     def off_support(self, offsets: Array, level: Array) -> Array:
         slack = self._slack + _CONSTANT * np.abs(level) @ np.abs(self._null)
@@ -169,9 +190,9 @@ def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     factors = None if constant.any() else _core.cholesky(covariance)
     # The trace of the inverse correlation bounds the reciprocal of its least eigenvalue.
     if factors and factors[2] * tolerance < 1:
-        return DenseWhitening(*factors[:2])
+        return CholeskyWhitening(*factors[:2])
     correlation = correlation_of(covariance)
     if factors and np.linalg.eigvalsh(correlation)[0] > tolerance:
-        return DenseWhitening(*factors[:2])
+        return CholeskyWhitening(*factors[:2])
     deviations[constant] = correlation[constant] = correlation[:, constant] = 0
     return SingularWhitening(correlation, deviations, tolerance)

@@ -4,7 +4,8 @@ Each has a false-alarm rate of about `ALARM`, so a failure is a fact about the d
 """
 
 import math
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,45 +23,46 @@ ALARM = 1e-9
 _EXPONENT = math.log(2 / ALARM)
 
 
-@dataclass(frozen=True)
-class Dependence:
-    """How far an average over correlated columns can stray, next to one column alone."""
+class Range(NamedTuple):
+    """A statistic's average over the columns, and its extremes with their columns."""
 
-    squares: float
-    """The mean squared correlation."""
-    fourths: float
-    """The mean fourth power of the correlations."""
-    cluster: float
-    """That mean over the row in which it is largest."""
-
-    @classmethod
-    def of(cls, spread: Array, varying: int) -> "Dependence":
-        if spread.ndim == 1:
-            return cls(1 / varying, 1 / varying, 1 / varying)
-        squares = np.square(correlation_of(spread))
-        fourths = np.einsum("ij,ij->i", squares, squares) / varying
-        return cls(squares.sum() / varying**2, fourths.sum() / varying, fourths.max())
+    mean: float
+    least: float
+    most: float
+    least_at: int
+    most_at: int
 
 
-@dataclass(frozen=True)
 class Columns:
-    """The columns that vary, as n rows showed them."""
+    """The `count` columns that vary, of n rows whose variances or covariance are `spread`."""
 
-    n: int
-    positions: Array
-    labels: Labels
-    dependence: Dependence
+    def __init__(self, n: int, count: int, spread: Array, labels: Labels) -> None:
+        self.n, self.count, self._labels = n, count, labels
+        # How far an average over correlated columns can stray, next to one column alone: the mean
+        # squared correlation, its mean fourth power, and that mean in the row where it is largest.
+        self.squares = self.fourths = self.cluster = 1 / count
+        if spread.ndim == 2:
+            squares = np.square(correlation_of(spread))
+            fourths = np.einsum("ij,ij->i", squares, squares) / count
+            self.squares, self.fourths = squares.sum() / count**2, fourths.sum() / count
+            self.cluster = fourths.max()
 
-    def worst(self, excess: Array) -> tuple[int, str] | None:
-        at = int(excess.argmax())
-        return (at, f"column {name_of(self.labels, self.positions[at])!r}") if excess[at] > 0 else None
+    def outside(self, values: Range, low: float, high: float) -> tuple[float, str] | None:
+        if low <= values.least and values.most <= high:
+            return None
+        value, at = (
+            (values.most, values.most_at) if values.most > high else (values.least, values.least_at)
+        )
+        return value, f"column {name_of(self._labels, at)!r}"
 
-    @property
-    def deviations(self) -> float:
-        """The z-score that no column should reach."""
-        return normal_quantile(ALARM / 2 / len(self.positions))
+
+@lru_cache(maxsize=256)
+def _z_limit(count: int) -> float:
+    """What none of `count` z-scores should reach."""
+    return normal_quantile(ALARM / 2 / count)
 
 
+@lru_cache(maxsize=256)
 def variance_range(degrees: float, count: int) -> tuple[float, float]:
     """Where each of `count` sample variances of unit noise should lie."""
     tail = ALARM / 2 / count
@@ -70,50 +72,44 @@ def variance_range(degrees: float, count: int) -> tuple[float, float]:
     )
 
 
-def check_noise(columns: Columns, ratios: Array) -> str | None:
+def check_noise(columns: Columns, ratios: Range) -> str | None:
     """`ratios` are the sample variances over the known ones."""
-    excess = float(ratios.mean()) - 1
     # Laurent and Massart's bounds for a weighted sum of chi-squares.
-    reach = 2 * math.sqrt(columns.dependence.squares * _EXPONENT / (columns.n - 1))
-    long_tail = 2 * math.sqrt(columns.dependence.squares) * _EXPONENT / (columns.n - 1)
-    if not -reach <= excess <= reach + long_tail:
-        return f"the noise has {1 + excess:.3g} times the variance of the known covariance"
-    low, high = variance_range(columns.n - 1, len(ratios))
-    if found := columns.worst(np.maximum(low - ratios, ratios - high)):
-        return f"{found[1]} has {ratios[found[0]]:.3g} times its known variance"
+    reach = 2 * math.sqrt(columns.squares * _EXPONENT / (columns.n - 1))
+    long_tail = 2 * math.sqrt(columns.squares) * _EXPONENT / (columns.n - 1)
+    if not -reach <= ratios.mean - 1 <= reach + long_tail:
+        return f"the noise has {ratios.mean:.3g} times the variance of the known covariance"
+    if found := columns.outside(ratios, *variance_range(columns.n - 1, columns.count)):
+        return f"{found[1]} has {found[0]:.3g} times its known variance"
     return None
 
 
-def check_serial(columns: Columns, serial: Array) -> str | None:
-    average = float(serial.mean())
-    if abs(average) > math.sqrt(2 * _EXPONENT * columns.dependence.squares / columns.n):
-        return f"successive rows are correlated ({average:.2g}), so the rows are not independent"
-    if found := columns.worst(np.abs(serial) - columns.deviations / math.sqrt(columns.n)):
-        return f"successive rows are correlated ({serial[found[0]]:.2g}) in {found[1]}"
+def check_serial(columns: Columns, serial: Range) -> str | None:
+    if abs(serial.mean) > math.sqrt(2 * _EXPONENT * columns.squares / columns.n):
+        return f"successive rows are correlated ({serial.mean:.2g}), so they are not independent"
+    limit = _z_limit(columns.count) / math.sqrt(columns.n)
+    if found := columns.outside(serial, -limit, limit):
+        return f"successive rows are correlated ({found[0]:.2g}) in {found[1]}"
     return None
 
 
-def check_shape(columns: Columns, skewness: Array, kurtosis: Array) -> str | None:
+def check_shape(columns: Columns, skewness: Range, kurtosis: Range) -> str | None:
     """Limits are a normal range plus what the largest plausible Gaussian value could add."""
-    n, dependence = columns.n, columns.dependence
-    extreme = normal_quantile(ALARM / 2 / n / len(kurtosis))
-    kurtosis = kurtosis + 6 / (n + 1)
-
-    def beyond(excess: Array, reach: float, outlier: float) -> Array:
-        return np.maximum(-excess, excess - outlier * extreme**4 / n) - reach * math.sqrt(24 / n)
+    n, z, extreme = columns.n, _z_limit(columns.count), _z_limit(columns.n * columns.count)
 
     def tails(excess: float) -> str:
-        return f"{'heavier' if excess > 0 else 'lighter'} tails than a Gaussian"
+        weight = "heavier" if excess > 0 else "lighter"
+        return f"{weight} tails than a Gaussian (excess kurtosis {excess:.2g})"
 
-    average = kurtosis.mean()
-    if beyond(average, math.sqrt(2 * _EXPONENT * dependence.fourths), dependence.cluster) > 0:
-        return f"the rows have {tails(average)} (excess kurtosis {average:.2g})"
-    if found := columns.worst(beyond(kurtosis, columns.deviations, 1)):
-        excess = kurtosis[found[0]]
-        return f"{found[1]} has {tails(excess)} (excess kurtosis {excess:.2g})"
-    limit = columns.deviations * math.sqrt(6 / n) + extreme**3 / n
-    if found := columns.worst(np.abs(skewness) - limit):
-        return f"{found[1]} is skewed ({skewness[found[0]]:.2g}), and a Gaussian is not"
+    reach = math.sqrt(2 * _EXPONENT * columns.fourths * 24 / n)
+    if not -reach <= kurtosis.mean <= reach + columns.cluster * extreme**4 / n:
+        return f"the rows have {tails(kurtosis.mean)}"
+    reach = z * math.sqrt(24 / n)
+    if found := columns.outside(kurtosis, -reach, reach + extreme**4 / n):
+        return f"{found[1]} has {tails(found[0])}"
+    reach = z * math.sqrt(6 / n) + extreme**3 / n
+    if found := columns.outside(skewness, -reach, reach):
+        return f"{found[1]} is skewed ({found[0]:.2g}), and a Gaussian is not"
     return None
 
 
@@ -124,7 +120,9 @@ def check_radii(ranks: Array) -> str | None:
     """
     excess = float(np.abs(ranks - 0.5).mean()) - 0.25
     if abs(excess) > math.sqrt(2 * _EXPONENT / 48 / len(ranks)):
-        return f"the rows' lengths show {'heavier' if excess > 0 else 'lighter'} tails than a Gaussian"
+        return (
+            f"the rows' lengths show {'heavier' if excess > 0 else 'lighter'} tails than a Gaussian"
+        )
     return None
 
 

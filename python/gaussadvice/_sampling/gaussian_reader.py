@@ -1,5 +1,7 @@
 """Reads Gaussian rows into moments, and keeps the little that checking the model needs."""
 
+import math
+
 import numpy as np
 
 from gaussadvice import _core
@@ -53,26 +55,22 @@ class GaussianReader:
             return None
         if pool.n < 2:
             return None
-        squares, skewness, kurtosis, serial = self._profile.describe()
-        if not np.isfinite(kurtosis).all():
-            return "the values are too large or too small to check; rescale them"
         model = self.known or pool.distribution
-        varies = model._varies
-        if (stray := ~varies & (squares > pool.n * (1e-12 * pool._mean) ** 2)).any():
-            column = name_of(pool.labels, stray.argmax())
-            return f"column {column!r} varies, but its known variance is zero"
-        if not varies.any():
+        reference, count = model._varying
+        fields, stray = self._profile.describe(reference)
+        ratios, skewness, kurtosis, serial = map(checks.Range._make, fields)
+        if stray >= 0:
+            return f"column {name_of(pool.labels, stray)!r} varies, but its known variance is zero"
+        if not math.isfinite(kurtosis.mean):
+            return "the values are too large to check; rescale them"
+        if not count:
             return None
-        positions = np.flatnonzero(varies)
-        kept = slice(None) if varies.all() else positions
-        dependence = checks.Dependence.of(model._spread, len(positions))
-        columns = checks.Columns(pool.n, positions, pool.labels, dependence)
-        ratios = squares[kept] / (pool.n - 1) / model._variances[kept]
+        columns = checks.Columns(pool.n, count, model._spread, pool.labels)
         return (
             checks.check_repeats(np.concatenate(self._fingerprints).T)
-            or checks.check_serial(columns, serial[kept])
+            or checks.check_serial(columns, serial)
             or (checks.check_noise(columns, ratios) if self.known else None)
-            or checks.check_shape(columns, skewness[kept], kurtosis[kept])
+            or checks.check_shape(columns, skewness, kurtosis)
             or self._check_whole_rows(model, pool.n)
         )
 
@@ -89,4 +87,6 @@ class GaussianReader:
             return None
         # A row's distance by the sample's own moments has a beta law (Wilks).
         distances = np.square(whitening.whiten(rows - model._mean)).sum(axis=1) * n / (n - 1) ** 2
-        return checks.check_radii(special().betainc(rank / 2, (n - rank - 1) / 2, distances.clip(0, 1)))
+        return checks.check_radii(
+            special().betainc(rank / 2, (n - rank - 1) / 2, distances.clip(0, 1))
+        )

@@ -26,12 +26,12 @@ class ProductReader:
     def read(self, table: Table) -> Counts:
         counts = Counts._of(table)
         for chunk in table.rows(0, max(_KEPT_ROWS - self._n, 0)).chunks():
-            self._kept.append(require_bits(chunk.first_columns(_KEPT_COLUMNS)))
+            self._kept.append(require_bits(chunk.first_columns(_KEPT_COLUMNS)).copy())
         self._n += len(table)
         return counts
 
     def contradiction(self, pool: Counts) -> str | None:
-        """Under the model each column's bits are in random order, which bounds every statistic here."""
+        """Under the model each column's bits are in random order, which bounds these statistics."""
         if not self._kept:
             return None
         bits = np.concatenate(self._kept)
@@ -49,10 +49,15 @@ class ProductReader:
             exponent = math.log(2 * tests / ALARM)
             return np.asarray(math.sqrt(2 * terms * exponent) + largest_term * exponent * 2 / 3)
 
-        excess = np.abs(standard.T @ standard) - limit(n, len(columns) ** 2, np.outer(largest, largest))
+        excess = np.abs(standard.T @ standard) - limit(
+            n, len(columns) ** 2, np.outer(largest, largest)
+        )
         np.fill_diagonal(excess, -1)
         if excess.max() > 0:
-            a, b = (name_of(pool.labels, columns[k]) for k in np.unravel_index(excess.argmax(), excess.shape))
+            a, b = (
+                name_of(pool.labels, columns[k])
+                for k in np.unravel_index(excess.argmax(), excess.shape)
+            )
             return f"columns {a!r} and {b!r} are correlated, so the bits are not independent"
         even = standard[:, largest < 3]
         if not even.size:
@@ -67,5 +72,7 @@ class ProductReader:
         expected = n * n / 2 * float(np.prod(rate**2 + (1 - rate) ** 2))
         repeats = n - len(np.unique(np.packbits(bits[:, columns], axis=1), axis=0))
         if repeats > 3 * expected + 30:
-            return f"{repeats:,} of the first {n:,} rows are repeated, so the rows are not independent"
+            return (
+                f"{repeats:,} of the first {n:,} rows are repeated, so the rows are not independent"
+            )
         return None

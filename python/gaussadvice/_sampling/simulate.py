@@ -55,7 +55,9 @@ class Simulation:
     def counts(self, n: int) -> Counts:
         """The counts of n new binary rows."""
         truth, n = as_product(self.distribution), whole_number("n", n)
-        return Counts(n, np.random.default_rng(self._next_key()).binomial(n, truth._p), truth.labels)
+        return Counts(
+            n, np.random.default_rng(self._next_key()).binomial(n, truth._p), truth.labels
+        )
 
     def scatters(self, degrees: float, size: int) -> Array:
         """`size` Wishart matrices: each the scatter about their mean of `degrees` + 1 new rows."""

@@ -54,7 +54,9 @@ class OriginalCoordinates(WhitenedCoordinates):
         self.stretch = 1 / math.sqrt(max(np.linalg.eigvalsh(form)[0], 1e-300))
 
     def statistics(self, n: int, offset: Array) -> Array:
-        return n * np.array([part._whitening.squared_norm(offset[block]) for block, part in self._blocks])
+        return n * np.array(
+            [part._whitening.squared_norm(offset[block]) for block, part in self._blocks]
+        )
 
     def project(self, offset: Array, radius: float) -> tuple[Array, bool]:
         solution = constrained_lasso(self._precision, self._precision @ offset, radius)

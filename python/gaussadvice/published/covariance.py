@@ -33,13 +33,15 @@ _LEAST_FLOOR = 0.1
 def frobenius_allowance(divergence: float) -> float:
     """The F at which (-F - log(1 - F)) / 2, the most KL at that Frobenius distance, is reached."""
     step = 2.0**-40
-    beyond = smallest_count(lambda k: k * step >= 1 or -k * step - math.log1p(-k * step) > 2 * divergence)
+    beyond = smallest_count(
+        lambda k: k * step >= 1 or -k * step - math.log1p(-k * step) > 2 * divergence
+    )
     return (beyond - 1) * step
 
 
 class CovarianceAlgorithm:
-    """Delta is cut in eighths: three for the test, and one each for the mean, the floor, the largest
-    variance, the optimisation and the empirical estimate."""
+    """Delta is cut in eighths: three for the test, and one each for the mean, the floor, the
+    largest variance, the optimisation and the empirical estimate."""
 
     def __init__(
         self,
@@ -66,7 +68,9 @@ class CovarianceAlgorithm:
         limit, zeta, cells = epsilon * d, 4 * epsilon * d, int(partition.sizes.sum())
         # Perfect advice then gets 0.45 of the limit: the cheapest test with two levels below it.
         alpha = 0.225 * limit / cells if alpha is None else alpha
-        self.search = Search(CovarianceQuestion, partition, doubling_levels(alpha, zeta), 3 * self._share, constants)
+        self.search = Search(
+            CovarianceQuestion, partition, doubling_levels(alpha, zeta), 3 * self._share, constants
+        )
         # A hundredth is left for the solver's error.
         self._allowance = 0.99 * frobenius_allowance((1 - _MEAN_PART) * 2 * epsilon**2)
         mean_error = chi_square_quantile(d, self._share) * (1 + self._allowance)
@@ -99,7 +103,9 @@ class CovarianceAlgorithm:
         return Moments(moments.n, mean, whitening.whiten_matrix(moments._full_scatter))
 
     def test(self, stream: Stream[Moments]) -> tuple[float, float]:
-        distances = self.search.run(stream, lambda batch: self.search.statistics(self._whitened(batch)))
+        distances = self.search.run(
+            stream, lambda batch: self.search.statistics(self._whitened(batch))
+        )
         if support_mismatch(stream.fill(self.plan.n_test), self.advice):
             return math.inf, math.inf
         return self.search.l1_bound(distances), float(np.linalg.norm(distances))
@@ -116,15 +122,23 @@ class CovarianceAlgorithm:
                 count = self._optimize_count(l1_bound, floor, variance_ceiling(pilot, self._share))
                 stream.expect(stream.n + count)
                 sample = self._whitened(stream.take(count))._covariance
-                solution = nearest_covariance((sample + sample.T) / 2, l1_bound, floor=floor, solver=self.solver)
+                solution = nearest_covariance(
+                    (sample + sample.T) / 2, l1_bound, floor=floor, solver=self.solver
+                )
                 covariance = advice._whitening.symmetric.colour_matrix(solution.x)
                 fitted = Gaussian._of(tested._mean, covariance, advice.labels)
-                return Answer("optimized", fitted, f"Equation 10 is {solution.status}", solution.converged)
+                return Answer(
+                    "optimized", fitted, f"Equation 10 is {solution.status}", solution.converged
+                )
         mismatch = support_mismatch(tested, advice)
-        count = gaussian_count(advice.dimension if mismatch else advice.rank, self.epsilon, self._share)
+        count = gaussian_count(
+            advice.dimension if mismatch else advice.rank, self.epsilon, self._share
+        )
         stream.expect(stream.n + count)
         stream.take(count)
-        reason = mismatch or rank_shortfall(tested, advice.rank) or "the advice is too far off to help"
+        reason = (
+            mismatch or rank_shortfall(tested, advice.rank) or "the advice is too far off to help"
+        )
         return Answer("empirical", self.empirical(stream.pool), reason)
 
     def empirical(self, pool: Moments) -> Gaussian:
@@ -132,7 +146,7 @@ class CovarianceAlgorithm:
 
 
 def plan_covariance(advice: Any, **options: Any) -> Plan:
-    """The sample counts of `test_and_optimize_covariance` with the same options. It draws nothing."""
+    """The sample counts of `test_and_optimize_covariance` with the same options."""
     return CovarianceAlgorithm(as_gaussian(advice), **options).plan
 
 

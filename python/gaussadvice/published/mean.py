@@ -49,8 +49,12 @@ class MeanAlgorithm:
         alpha = epsilon * d ** (-(1 - 3 * eta) / 2) if alpha is None else alpha
         zeta = 4 * epsilon * math.sqrt(d)
         partition = Partition.contiguous(d, k) if scheme is None else covering(scheme, d, 1)
-        self.search = Search(MeanQuestion, partition, doubling_levels(alpha, zeta), delta / 2, constants)
-        self.axes = _COORDINATES[one_of("coordinates", coordinates, _COORDINATES)](advice, partition)
+        self.search = Search(
+            MeanQuestion, partition, doubling_levels(alpha, zeta), delta / 2, constants
+        )
+        self.axes = _COORDINATES[one_of("coordinates", coordinates, _COORDINATES)](
+            advice, partition
+        )
         self._n_empirical = mean_count(d, epsilon, delta / 4)
         limit = epsilon * math.sqrt(d) / self.axes.sensitivity
         self.plan = Plan(
@@ -83,7 +87,9 @@ class MeanAlgorithm:
         distances = self.search.run(stream, statistics)
         if support_mismatch(stream.pool, self.advice):
             return math.inf, math.inf
-        return float(distances @ self.axes.l1_weights), self.axes.stretch * float(np.linalg.norm(distances))
+        return float(distances @ self.axes.l1_weights), self.axes.stretch * float(
+            np.linalg.norm(distances)
+        )
 
     def finish(self, stream: Stream[Moments], l1_bound: float, distance: float) -> Answer:
         enough = self.epsilon if self.printed else math.sqrt(squared_radius(self.epsilon))
@@ -92,8 +98,12 @@ class MeanAlgorithm:
         if l1_bound < self.plan.l1_limit:
             fresh = stream.take(self._optimize_count(l1_bound))
             correction, solved = self.axes.project(fresh._mean - self.advice._mean, l1_bound)
-            reason = "the nearest mean within the l1 bound" if solved else "the solver did not converge"
-            return Answer("optimized", self.advice._moved_to(self.advice._mean + correction), reason, solved)
+            reason = (
+                "the nearest mean within the l1 bound" if solved else "the solver did not converge"
+            )
+            return Answer(
+                "optimized", self.advice._moved_to(self.advice._mean + correction), reason, solved
+            )
         stream.take(self.plan.n_empirical)
         return Answer("empirical", self.empirical(stream.pool), "the l1 bound is too large to help")
 

@@ -59,21 +59,33 @@ def ceil_power(base: int, exponent: float) -> int:
     return math.ceil(math.pow(base, exponent) * (1 - 1e-12))
 
 
-def run(algorithm: Algorithm, source: Any, advice: Gaussian, reader: GaussianReader, progress: bool) -> Learned[Gaussian]:
+def run(
+    algorithm: Algorithm, source: Any, advice: Gaussian, reader: GaussianReader, progress: bool
+) -> Learned[Gaussian]:
     plan, rounds, l1_bound, missing = algorithm.plan, [], math.inf, 0
     with Stream.like(advice, source, reader) as stream:
         stream.expect(plan.n_test + plan.n_empirical, progress)
         try:
             l1_bound, distance = algorithm.test(stream)
-            rounds.append(Round("test", stream.n, f"l1 error <= {l1_bound:.3g}", None, algorithm.search.delta))
+            rounds.append(
+                Round("test", stream.n, f"l1 error <= {l1_bound:.3g}", None, algorithm.search.delta)
+            )
             answer = algorithm.finish(stream, l1_bound, distance)
             if answer.route != "advice":
                 action = "optimize" if answer.route == "optimized" else "fallback"
-                rounds.append(Round(action, stream.n, "returned", None, algorithm.delta - algorithm.search.delta))
+                rounds.append(
+                    Round(
+                        action, stream.n, "returned", None, algorithm.delta - algorithm.search.delta
+                    )
+                )
         except OutOfRowsError as shortage:
-            most = shortage.wanted if rounds else plan.n_test + max(plan.n_optimize, plan.n_empirical)
+            most = (
+                shortage.wanted if rounds else plan.n_test + max(plan.n_optimize, plan.n_empirical)
+            )
             missing = most - stream.n
-            answer = Answer("empirical", algorithm.empirical(stream.pool), stream.shortfall(missing), False)
+            answer = Answer(
+                "empirical", algorithm.empirical(stream.pool), stream.shortfall(missing), False
+            )
         problem = reader.contradiction(stream.pool)
     certified = answer.solved and not problem
     return Learned(

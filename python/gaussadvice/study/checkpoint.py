@@ -47,7 +47,11 @@ class Checkpoint:
             raise
 
     def _open(self, description: str | None) -> dict[str, Any]:
-        queries = ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+        queries = (
+            "PRAGMA application_id",
+            "PRAGMA user_version",
+            "SELECT count(*) FROM sqlite_master",
+        )
         try:
             owner, version, tables = (self._db.execute(query).fetchone()[0] for query in queries)
         except sqlite3.DatabaseError as error:
@@ -58,16 +62,24 @@ class Checkpoint:
                 self._db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
                 self._db.execute("CREATE TABLE study (description TEXT)")
-                self._db.execute("CREATE TABLE batches (scenario, first, count, columns BLOB, failures TEXT)")
+                self._db.execute(
+                    "CREATE TABLE batches (scenario, first, count, columns BLOB, failures TEXT)"
+                )
                 self._db.execute("INSERT INTO study VALUES (?)", (description,))
         elif owner != _APPLICATION_ID:
             raise ValueError(f"{self._path} is not a gaussadvice checkpoint")
         elif version > FORMAT_VERSION:
-            raise ValueError(f"{self._path} has format version {version}; upgrade gaussadvice to read it")
-        stored: dict[str, Any] = json.loads(self._db.execute("SELECT description FROM study").fetchone()[0])
+            raise ValueError(
+                f"{self._path} has format version {version}; upgrade gaussadvice to read it"
+            )
+        stored: dict[str, Any] = json.loads(
+            self._db.execute("SELECT description FROM study").fetchone()[0]
+        )
         for name, value in json.loads(description or "{}").items():
             if json.dumps(stored[name]) != json.dumps(value):
-                raise self.different_study(f"its {name} differ" if name.endswith("s") else f"its {name} differs")
+                raise self.different_study(
+                    f"its {name} differ" if name.endswith("s") else f"its {name} differs"
+                )
         return stored
 
     def different_study(self, how: str) -> ValueError:
@@ -77,15 +89,25 @@ class Checkpoint:
         blob = b"".join(values.tobytes() for values in batch.columns.values())
         failures = json.dumps([astuple(failure) for failure in batch.failures])
         with self._db:
-            self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", (batch.scenario, batch.first, batch.count, blob, failures))
+            self._db.execute(
+                "INSERT INTO batches VALUES (?, ?, ?, ?, ?)",
+                (batch.scenario, batch.first, batch.count, blob, failures),
+            )
 
     def batches(self) -> Iterator[Batch]:
         methods = len(self.study["methods"])
         for scenario, first, count, blob, failures in self._db.execute("SELECT * FROM batches"):
-            layout = np.dtype([(name, kind, (methods, count)) for name, kind in column_types(self.study["tv"]).items()])
+            layout = np.dtype(
+                [
+                    (name, kind, (methods, count))
+                    for name, kind in column_types(self.study["tv"]).items()
+                ]
+            )
             record = np.frombuffer(blob, layout)[0]
             columns = {name: record[name] for name in layout.names or ()}
-            yield Batch(scenario, first, columns, [Failure(*fields) for fields in json.loads(failures)])
+            yield Batch(
+                scenario, first, columns, [Failure(*fields) for fields in json.loads(failures)]
+            )
 
     def close(self) -> None:
         self._db.close()

@@ -15,7 +15,7 @@ from gaussadvice._model.moments import Moments
 from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.study.scenarios import Scenario
 
-# The last word of a key. The core's batches use the first two as well. A source counts upward.
+# The last word of a key. The core's batches use the first three as well. A source counts upward.
 _MEAN, _FOLDS, _SCATTER, _ROWS, _METHOD = range(5)
 _SOURCE, _OTHER_SOURCE = 1 << 32, 1 << 48
 
@@ -93,6 +93,8 @@ class Draw:
             means = np.array([part.mean(axis=0) for part in np.array_split(self._rows, folds)])
         else:
             noise = self._truth._whitening.symmetric
-            deviations = _core.draw_fold_means(self._key(_FOLDS), np.zeros(noise.rank), self.n, folds)
+            deviations = _core.draw_fold_means(
+                self._key(_FOLDS), np.zeros(noise.rank), self.n, folds
+            )
             means = self.mean + noise.colour(deviations)
         return np.ascontiguousarray(whiten(means - centre))

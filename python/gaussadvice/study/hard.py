@@ -26,7 +26,9 @@ def _separated(draw: Callable[[], Scenario | None], epsilon: float, members: int
     family: list[Scenario] = []
     for _ in range(50 * whole_number("members", members)):
         new = draw()
-        if new and all(total_variation(new.truth, old.truth) > 2 * epsilon + 1e-4 for old in family):
+        if new and all(
+            total_variation(new.truth, old.truth) > 2 * epsilon + 1e-4 for old in family
+        ):
             family.append(replace(new, parameters={**new.parameters, "member": len(family)}))
             if len(family) == members:
                 return family
@@ -41,7 +43,15 @@ def _checked(d: int, epsilon: float, rng: Seed) -> np.random.Generator:
     return np.random.default_rng(rng)
 
 
-def hard_means(*, d: int, epsilon: float, l1_error: float, n: int | None = None, members: int = 8, rng: Seed = 0) -> list[Scenario]:
+def hard_means(
+    *,
+    d: int,
+    epsilon: float,
+    l1_error: float,
+    n: int | None = None,
+    members: int = 8,
+    rng: Seed = 0,
+) -> list[Scenario]:
     """Theorem 1.3: random signs on as many coordinates as `l1_error` allows."""
     generator, radius = _checked(d, epsilon, rng), math.sqrt(squared_radius(2 * epsilon + 2e-4))
     k = int(min(d, (number("l1_error", l1_error, radius) / radius) ** 2))
@@ -53,7 +63,15 @@ def hard_means(*, d: int, epsilon: float, l1_error: float, n: int | None = None,
     return _separated(draw, epsilon, members)
 
 
-def hard_covariances(*, d: int, epsilon: float, l1_error: float, n: int | None = None, members: int = 8, rng: Seed = 0) -> list[Scenario]:
+def hard_covariances(
+    *,
+    d: int,
+    epsilon: float,
+    l1_error: float,
+    n: int | None = None,
+    members: int = 8,
+    rng: Seed = 0,
+) -> list[Scenario]:
     """Theorem 1.4: diagonal blocks of size p, each raised in p / 10 random directions."""
     generator, size = _checked(whole_number("d", d, 10), epsilon, rng), 25 * epsilon
     check_square(d)
@@ -66,13 +84,17 @@ def hard_covariances(*, d: int, epsilon: float, l1_error: float, n: int | None =
         covariance = np.eye(d)
         for start in range(0, p * blocks, p):
             frame = np.linalg.qr(generator.standard_normal((p, p // 10)))[0]
-            covariance[start : start + p, start : start + p] += size / math.sqrt(p * blocks) * frame @ frame.T
+            covariance[start : start + p, start : start + p] += (
+                size / math.sqrt(p * blocks) * frame @ frame.T
+            )
         return covariance_scenario(covariance, n, d=d, p=p)
 
     return _separated(draw, epsilon, members)
 
 
-def lecture_covariances(*, d: int, epsilon: float, n: int | None = None, members: int = 8, rng: Seed = 0) -> list[Scenario]:
+def lecture_covariances(
+    *, d: int, epsilon: float, n: int | None = None, members: int = 8, rng: Seed = 0
+) -> list[Scenario]:
     """The lecture's: every entry is off by 7 epsilon / d, with a random sign."""
     generator = _checked(d, epsilon, rng)
     check_square(d)
@@ -80,12 +102,18 @@ def lecture_covariances(*, d: int, epsilon: float, n: int | None = None, members
     def draw() -> Scenario | None:
         signs = np.triu(generator.choice(_SIGNS, (d, d)))
         covariance = np.eye(d) + 7 * epsilon / d * (signs + np.triu(signs, 1).T)
-        return covariance_scenario(covariance, n, d=d) if np.linalg.eigvalsh(covariance)[0] > 1e-3 else None
+        return (
+            covariance_scenario(covariance, n, d=d)
+            if np.linalg.eigvalsh(covariance)[0] > 1e-3
+            else None
+        )
 
     return _separated(draw, epsilon, members)
 
 
-def hard_products(*, d: int, epsilon: float, n: int | None = None, members: int = 8, rng: Seed = 0) -> list[Scenario]:
+def hard_products(
+    *, d: int, epsilon: float, n: int | None = None, members: int = 8, rng: Seed = 0
+) -> list[Scenario]:
     """The lecture's: every bit is off one half by 2.5 epsilon / sqrt(d), with a random sign."""
     generator, bias = _checked(d, epsilon, rng), min(2.5 * epsilon / math.sqrt(d), 0.5)
 
@@ -105,7 +133,10 @@ def hard_closeness(*, d: int, epsilon: float, n: int, rng: Seed = 0) -> list[Sce
     noise, signs = generator.permutation(d) < d // 2, generator.choice(_SIGNS, d)
 
     def case(gap: float) -> Scenario:
-        p, q = (BinaryProduct(np.where(noise, 1 / whole_number("n", n), (1 + side * gap * signs) / d)) for side in _SIGNS)
+        p, q = (
+            BinaryProduct(np.where(noise, 1 / whole_number("n", n), (1 + side * gap * signs) / d))
+            for side in _SIGNS
+        )
         return Scenario(p, q, n, parameters={"d": d, "far": gap > 0})
 
     for gap in np.geomspace(min(2.5 * epsilon, 1), 1, 40):

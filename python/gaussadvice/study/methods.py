@@ -5,6 +5,7 @@ from typing import Any
 
 from gaussadvice import _core, testers
 from gaussadvice._base.options import fraction, number, whole_number
+from gaussadvice._certificates.certify import certify_gaussian, certify_mean
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import mean_estimate
 from gaussadvice._model.gaussian import Gaussian
@@ -14,7 +15,6 @@ from gaussadvice.solvers import project_l1
 from gaussadvice.study.draw import Draw
 from gaussadvice.study.scenarios import Scenario
 from gaussadvice.testers import Decision, Outcome
-from gaussadvice.testers.certificates import certify_gaussian, certify_mean
 
 _EMPIRICAL, _L1_BALL, _CROSS_VALIDATED_LASSO, _SHRINKAGE = range(4)
 """The core's MeanEstimator::Kind."""
@@ -43,7 +43,7 @@ class Method:
 
 
 class Empirical(Method):
-    """The sample mean, the sample mean and covariance, or the frequencies, as the scenario needs."""
+    """The sample mean, with the covariance unless that is known; or the frequencies."""
 
     name = "Empirical"
 
@@ -67,7 +67,9 @@ class L1Ball(Method):
 
     def __call__(self, draw: Draw) -> Any:
         whitening, centre = draw.advice._whitening.symmetric, draw.advice._mean
-        return centre + whitening.colour(project_l1(whitening.whiten(draw.mean - centre), self.radius))
+        return centre + whitening.colour(
+            project_l1(whitening.whiten(draw.mean - centre), self.radius)
+        )
 
     def _native(self, scenario: Scenario, with_rows: bool) -> tuple[int, float]:
         return _L1_BALL, self.radius
@@ -109,7 +111,9 @@ class Advised(Method):
 
 
 def _call_name(function: Callable[..., Any], options: dict[str, Any]) -> str:
-    name = getattr(function, "__name__", None) or getattr(getattr(function, "func", None), "__name__", type(function).__name__)
+    name = getattr(function, "__name__", None) or getattr(
+        getattr(function, "func", None), "__name__", type(function).__name__
+    )
     settings = ", ".join(f"{key}={value!r}" for key, value in sorted(options.items()))
     return f"{name}({settings})" if settings else name
 
@@ -130,7 +134,9 @@ class Learner(Method):
 def _whitened_source(draw: Draw) -> Any:
     truth, advice = draw.scenario.truth, draw.advice
     whitening = advice._whitening.symmetric
-    spread = None if truth._shares_covariance(advice) else whitening.whiten_matrix(truth._covariance)
+    spread = (
+        None if truth._shares_covariance(advice) else whitening.whiten_matrix(truth._covariance)
+    )
     return draw._source_of(Gaussian(whitening.whiten(truth._mean - advice._mean), spread))
 
 
@@ -139,13 +145,19 @@ _DECISIONS: dict[Any, Callable[[Draw], tuple[Any, ...]]] = {
     testers.tolerant_mean_test: lambda draw: (_whitened_source(draw),),
     testers.tolerant_covariance_test: lambda draw: (_whitened_source(draw),),
     testers.product_identity_decision: lambda draw: (draw.source, draw.advice),
-    testers.product_closeness_decision: lambda draw: (draw.source, draw._source_of(draw.advice, other=True)),
+    testers.product_closeness_decision: lambda draw: (
+        draw.source,
+        draw._source_of(draw.advice, other=True),
+    ),
 }
 _PVALUES: dict[Any, Callable[[Draw], tuple[Any, ...]]] = {
     certify_mean: lambda draw: (draw.rows, draw.advice),
     certify_gaussian: lambda draw: (draw.rows, draw.advice),
     testers.product_identity_test: lambda draw: (draw.counts, draw.advice),
-    testers.product_closeness_test: lambda draw: (draw.counts, draw._source_of(draw.advice, other=True).counts(draw.n)),
+    testers.product_closeness_test: lambda draw: (
+        draw.counts,
+        draw._source_of(draw.advice, other=True).counts(draw.n),
+    ),
 }
 
 
@@ -157,7 +169,9 @@ class Tester(Method):
 
     __test__ = False
 
-    def __init__(self, function: Callable[..., Any], *, level: float = 0.05, **options: Any) -> None:
+    def __init__(
+        self, function: Callable[..., Any], *, level: float = 0.05, **options: Any
+    ) -> None:
         if function not in _DECISIONS and function not in _PVALUES:
             known = ", ".join(tester.__name__ for tester in (*_DECISIONS, *_PVALUES))
             raise ValueError(f"Tester takes one of {known}; wrap anything else in Custom")
@@ -171,7 +185,9 @@ class Tester(Method):
         result = self.function(*arguments, **seeded | self.options)
         if isinstance(result, Decision):
             return result
-        return Decision(Outcome.REJECT if result.pvalue <= self.level else Outcome.ACCEPT, draw.n, draw.n)
+        return Decision(
+            Outcome.REJECT if result.pvalue <= self.level else Outcome.ACCEPT, draw.n, draw.n
+        )
 
     def needs_rows(self, scenario: Scenario) -> bool:
         return self.function in (certify_mean, certify_gaussian)
@@ -182,7 +198,9 @@ class Custom(Method):
 
     least_n = 0
 
-    def __init__(self, function: Callable[[Draw], Any], *, name: str | None = None, needs_rows: bool = False) -> None:
+    def __init__(
+        self, function: Callable[[Draw], Any], *, name: str | None = None, needs_rows: bool = False
+    ) -> None:
         self.function, self._needs_rows = function, needs_rows
         self.name = name or _call_name(function, {})
 
@@ -198,7 +216,11 @@ def as_method(given: Any) -> Method:
     if isinstance(given, Method):
         return given
     if not callable(given) or isinstance(given, type):
-        raise TypeError(f"a method is an instance such as Empirical(), or a function; not {given!r}")
-    method = Custom(lambda draw: given(draw.rows, draw.advice), name=_call_name(given, {}), needs_rows=True)
+        raise TypeError(
+            f"a method is an instance such as Empirical(), or a function; not {given!r}"
+        )
+    method = Custom(
+        lambda draw: given(draw.rows, draw.advice), name=_call_name(given, {}), needs_rows=True
+    )
     method.least_n = 1
     return method

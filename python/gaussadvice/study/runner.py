@@ -41,7 +41,7 @@ def run(
     The results depend on the seed, and not on `threads`, `executor` or resuming. `tv` adds the
     total variation. `threads` defaults to all CPUs, or to 1 if a method is your own function.
     `executor` is any from `concurrent.futures`, or a Dask client. Finished work is saved to the
-    file `checkpoint`, and is not done again. By default a bar appears on long runs if tqdm is there.
+    file `checkpoint`, and is not done again. With tqdm, a bar appears on long runs.
     """
     jobs = _jobs(scenarios, methods, seed, tv)
     study = {
@@ -52,7 +52,13 @@ def run(
         "scenarios": [_details(job.scenario) for job in jobs],
     }
     table, built_in = empty_table(study), all(map(_is_built_in, jobs[0].methods))
-    count = whole_number("threads", threads) if threads is not None else _core.available_cpus() if built_in or executor else 1
+    count = (
+        whole_number("threads", threads)
+        if threads is not None
+        else _core.available_cpus()
+        if built_in or executor
+        else 1
+    )
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         store, done = None, []
@@ -87,19 +93,25 @@ def replay(
 
 def _jobs(scenarios: Any, methods: Any, seed: int, tv: bool) -> list[Job]:
     listed = [scenarios] if isinstance(scenarios, Scenario) else list(scenarios)
-    checked = [as_method(method) for method in (methods if isinstance(methods, Iterable) else [methods])]
+    checked = [
+        as_method(method) for method in (methods if isinstance(methods, Iterable) else [methods])
+    ]
     if not listed or not checked:
         raise ValueError("a study needs at least one scenario and one method")
     if not all(isinstance(scenario, Scenario) for scenario in listed):
         raise TypeError("scenarios must be a flat list of Scenario")
-    word = int(np.random.SeedSequence(whole_number("seed", seed, 0)).generate_state(1, np.uint64)[0])
+    word = int(
+        np.random.SeedSequence(whole_number("seed", seed, 0)).generate_state(1, np.uint64)[0]
+    )
     return [Job(scenario, index, checked, word, tv) for index, scenario in enumerate(listed)]
 
 
 def _is_built_in(method: Method) -> bool:
     """Users' code may keep state, so it stays on their thread unless they ask otherwise."""
     code = method.function if isinstance(method, Learner) else type(method)
-    return not isinstance(method, Custom) and getattr(code, "__module__", "").startswith("gaussadvice.")
+    return not isinstance(method, Custom) and getattr(code, "__module__", "").startswith(
+        "gaussadvice."
+    )
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -119,14 +131,18 @@ def _resume(store: Checkpoint, jobs: list[Job], table: Table) -> list[Span]:
             verified.add(batch.scenario)
             again = jobs[batch.scenario].run(batch.first, min(batch.count, 3))
             for name, values in again.columns.items():
-                if not np.allclose(values, batch.columns[name][:, : again.count], 1e-6, 1e-12, equal_nan=True):
+                if not np.allclose(
+                    values, batch.columns[name][:, : again.count], 1e-6, 1e-12, equal_nan=True
+                ):
                     raise store.different_study("a method no longer gives the stored results")
         table._store(batch)
         done.append((batch.scenario, batch.first, batch.count))
     return done
 
 
-def _with_progress(batches: Iterator[Batch], total: int, wanted: bool | None, stack: ExitStack) -> Iterator[Batch]:
+def _with_progress(
+    batches: Iterator[Batch], total: int, wanted: bool | None, stack: ExitStack
+) -> Iterator[Batch]:
     bar, done, started = None, 0, time.perf_counter()
     for batch in batches:
         yield batch

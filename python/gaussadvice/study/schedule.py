@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 
 from gaussadvice.study.job import Job
@@ -22,7 +22,9 @@ _WORTH_PROCESSES = 2.0
 class Schedule:
     """Results do not depend on how replicates are cut, so the cuts can follow the clock."""
 
-    def __init__(self, jobs: list[Job], spans: list[Span], workers: Workers, may_leave_process: bool) -> None:
+    def __init__(
+        self, jobs: list[Job], spans: list[Span], workers: Workers, may_leave_process: bool
+    ) -> None:
         self._jobs, self._spans, self._workers = jobs, deque(spans), workers
         self._unsent = sum(count for _, _, count in spans)
         self._seconds_each: dict[int, float] = {}
@@ -30,11 +32,13 @@ class Schedule:
         # Such work would only fight over the GIL on threads.
         self._held_back = may_leave_process and not all(all(job.natives) for job in jobs)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Generator[Batch, None, None]:
         started = time.perf_counter()
         try:
             while self._spans or self._running:
-                window = 1 if self._held_back or self._workers.count == 1 else 2 * self._workers.count
+                window = (
+                    1 if self._held_back or self._workers.count == 1 else 2 * self._workers.count
+                )
                 while self._spans and len(self._running) < window:
                     span = self._cut()
                     self._running[self._workers.submit(self._jobs[span[0]], *span[1:])] = span
@@ -42,7 +46,11 @@ class Schedule:
                     self._seconds_each[batch.scenario] = batch.seconds / batch.count
                     yield batch
                 elapsed = time.perf_counter() - started
-                if self._held_back and elapsed > _TRIAL_SECONDS and self._time_left() > _WORTH_PROCESSES:
+                if (
+                    self._held_back
+                    and elapsed > _TRIAL_SECONDS
+                    and self._time_left() > _WORTH_PROCESSES
+                ):
                     self._held_back = False
                     self._workers.use_processes()
         finally:
@@ -56,7 +64,7 @@ class Schedule:
         scenario, first, count = self._spans.popleft()
         job, each = self._jobs[scenario], self._seconds_each.get(scenario)
         if each is None:
-            size = 1 + 100_000 // job.scenario.truth.dimension if all(job.natives) else 1
+            size = 1 + 250_000 // job.scenario.truth.dimension**2 if all(job.natives) else 1
         else:
             # Batches shrink near the end, so that the workers finish together.
             seconds = _LOCAL_SECONDS if self._workers.is_local else _REMOTE_SECONDS

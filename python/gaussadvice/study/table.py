@@ -9,7 +9,17 @@ import numpy as np
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array
 
-ROUTES = ("fixed", "advice", "optimized", "empirical", "uncertified", "accept", "reject", "too few samples", "failed")
+ROUTES = (
+    "fixed",
+    "advice",
+    "optimized",
+    "empirical",
+    "uncertified",
+    "accept",
+    "reject",
+    "too few samples",
+    "failed",
+)
 """Checkpoints store positions in this, so it may only grow at the end."""
 FAILED = ROUTES.index("failed")
 KEPT_FAILURES = 100
@@ -70,7 +80,11 @@ class Summary:
             shown = f"{value:.6g}" if isinstance(value, float) else str(value)
             return f"{shown} ± {error:.2g}" if error else shown
 
-        names = [name for name in self.columns if name.removesuffix("_se") == name or name[:-3] not in self.columns]
+        names = [
+            name
+            for name in self.columns
+            if name.removesuffix("_se") == name or name[:-3] not in self.columns
+        ]
         lines = [names] + [[text(row, name) for name in names] for row in self.rows]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
@@ -83,11 +97,15 @@ class Table:
     n_samples and route. Errors are NaN for a tester, and for a replicate that raised.
     """
 
-    def __init__(self, scenarios: list[dict[str, Any]], methods: list[str], replicates: int, tv: bool) -> None:
+    def __init__(
+        self, scenarios: list[dict[str, Any]], methods: list[str], replicates: int, tv: bool
+    ) -> None:
         self.scenarios, self.methods = scenarios, methods
         self.shape = len(scenarios), len(methods), replicates
         check_size(f"a column of {len(self):,} results", len(self))
-        self._columns = {name: np.empty(self.shape, kind) for name, kind in column_types(tv).items()}
+        self._columns = {
+            name: np.empty(self.shape, kind) for name, kind in column_types(tv).items()
+        }
         self._failures: dict[tuple[int, int], list[Failure]] = {}
 
     def _store(self, batch: Batch) -> None:
@@ -95,7 +113,9 @@ class Table:
             self._columns[name][batch.scenario, :, batch.first : batch.first + batch.count] = values
         for method in {failure.method for failure in batch.failures}:
             kept = self._failures.setdefault((batch.scenario, method), [])
-            kept[:] = sorted(kept + [f for f in batch.failures if f.method == method])[:KEPT_FAILURES]
+            kept[:] = sorted(kept + [f for f in batch.failures if f.method == method])[
+                :KEPT_FAILURES
+            ]
 
     @property
     def columns(self) -> list[str]:
@@ -121,20 +141,29 @@ class Table:
         if name not in self.columns:
             hint = "; pass tv=True to run" if name == "tv" else ""
             raise KeyError(f"{name!r} is not one of {self.columns}{hint}")
-        return np.broadcast_to(np.indices(self.shape, sparse=True)[self.columns.index(name)], self.shape).ravel()
+        return np.broadcast_to(
+            np.indices(self.shape, sparse=True)[self.columns.index(name)], self.shape
+        ).ravel()
 
     def summary(self) -> Summary:
-        """Means over the replicates that did not fail, with their Monte Carlo standard errors (`_se`)."""
+        """Means over the replicates that did not fail, with Monte Carlo standard errors (`_se`)."""
         return Summary([self._summarise(*cell) for cell in np.ndindex(self.shape[:2])])
 
     def _summarise(self, scenario: int, method: int) -> dict[str, Any]:
         cell = {name: values[scenario, method] for name, values in self._columns.items()}
         routes = cell.pop("route")
         counts = {route: int(np.count_nonzero(routes == code)) for code, route in enumerate(ROUTES)}
-        row: dict[str, Any] = {"scenario": scenario, **self.scenarios[scenario], "method": self.methods[method]}
+        row: dict[str, Any] = {
+            "scenario": scenario,
+            **self.scenarios[scenario],
+            "method": self.methods[method],
+        }
         row |= {"replicates": len(routes), "failed": counts["failed"]}
         if counts["accept"] + counts["reject"]:
-            cell = {"n_samples": cell["n_samples"], "rejection_rate": routes == ROUTES.index("reject")}
+            cell = {
+                "n_samples": cell["n_samples"],
+                "rejection_rate": routes == ROUTES.index("reject"),
+            }
         if counts["advice"] + counts["optimized"] + counts["empirical"] + counts["uncertified"]:
             row["routes"] = ", ".join(f"{route} {k}" for route, k in counts.items() if k)
         for name, values in cell.items():
@@ -149,11 +178,15 @@ class Table:
         frame["method"] = pd.Categorical.from_codes(frame["method"], self.methods)
         frame["route"] = pd.Categorical.from_codes(self._columns["route"].ravel(), ROUTES)
         for name, values in pd.DataFrame(self.scenarios).items():
-            frame[f"scenario_{name}" if name in frame else name] = values.array.take(self["scenario"])
+            frame[f"scenario_{name}" if name in frame else name] = values.array.take(
+                self["scenario"]
+            )
         return frame
 
     def __repr__(self) -> str:
-        return "Table({} scenarios x {} methods x {:,} replicates, {:,} failed)".format(*self.shape, self.n_failed)
+        return "Table({} scenarios x {} methods x {:,} replicates, {:,} failed)".format(
+            *self.shape, self.n_failed
+        )
 
 
 def _mean_and_error(values: Array, routes: Array) -> tuple[float, float]:
@@ -164,5 +197,7 @@ def _mean_and_error(values: Array, routes: Array) -> tuple[float, float]:
     mean = float(total) / n if n else math.nan
     if n < 2 or not math.isfinite(mean):
         return mean, math.nan
-    squares = sum(np.square(values[piece][routes[piece] != FAILED] - mean).sum() for piece in pieces)
+    squares = sum(
+        np.square(values[piece][routes[piece] != FAILED] - mean).sum() for piece in pieces
+    )
     return mean, math.sqrt(squares / (n - 1) / n)

@@ -74,7 +74,9 @@ class CovarianceQuestion:
         """Lemma B.7's, at its largest over covariances at Frobenius distance f from I."""
         k, m = self.size, n - 1
         fourth = k + 4 * math.sqrt(k) * f + 6 * f**2 + 4 * f**3 + f**4
-        return math.sqrt(4 * ((math.sqrt(k) + f) ** 4 + fourth) / (m * (m - 1)) + 8 * (f + f * f) ** 2 / m)
+        return math.sqrt(
+            4 * ((math.sqrt(k) + f) ** 4 + fourth) / (m * (m - 1)) + 8 * (f + f * f) ** 2 / m
+        )
 
     def threshold(self, n: int, printed: bool) -> float:
         low, high = self._deviation(n, self.near), self._deviation(n, self.far)
@@ -101,5 +103,7 @@ def design(questions: tuple[Question, ...], delta: float, constants: str) -> Vot
         batch = max(3, *(question.printed_batch() for question in questions))
         return Vote(rounds_needed(worst(batch), delta, printed_rounds(delta)), batch)
     if isinstance(questions[0], MeanQuestion):
-        return Vote(1, smallest_count(lambda batch: all(q.error(batch, False) <= delta for q in questions)))
+        return Vote(
+            1, smallest_count(lambda batch: all(q.error(batch, False) <= delta for q in questions))
+        )
     return cheapest_vote(worst, delta)

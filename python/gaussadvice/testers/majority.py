@@ -44,11 +44,14 @@ def majority_error(rounds: int, round_error: float) -> float:
 def rounds_needed(round_error: float, delta: float, least: int) -> int:
     if round_error >= 0.5:
         raise ValueError("a round errs half of the time, so no majority helps")
-    return 2 * smallest_count(lambda k: majority_error(2 * k + 1, round_error) <= delta, least // 2) + 1
+    return (
+        2 * smallest_count(lambda k: majority_error(2 * k + 1, round_error) <= delta, least // 2)
+        + 1
+    )
 
 
 def cheapest_vote(round_error: Callable[[int], float], delta: float) -> Vote:
-    """`round_error(batch)` bounds the chance that one round is wrong, and falls as the batch grows."""
+    """`round_error(batch)` bounds the chance that a round is wrong; it falls as batches grow."""
 
     def vote(rounds: int) -> Vote:
         allowed = special().betaincinv((rounds + 1) / 2, (rounds + 1) / 2, delta)

@@ -59,13 +59,15 @@ class Partition:
         return np.diff(self._native.offsets)
 
     def coverage(self, order: int) -> tuple[int, int]:
-        """The least and the most blocks that hold a cell of a vector (order 1), a matrix (2), ..."""
+        """The least and the most blocks that hold a cell; order 1 is a vector, 2 a matrix."""
         return self._native.coverage(whole_number("order", order))
 
     def verify(self, q: int, d: int, k: int, a: int, b: int) -> bool:
         """Whether this is a (q, d, k, a, b)-partitioning."""
         least, most = self.coverage(q)
-        return bool(d == self.dimension and self.sizes.max(initial=0) <= k and a <= least and most <= b)
+        return bool(
+            d == self.dimension and self.sizes.max(initial=0) <= k and a <= least and most <= b
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -77,7 +79,7 @@ class Partition:
         return Partition, (self.dimension, [block.tolist() for block in self])
 
     def __repr__(self) -> str:
-        return f"Partition(d={self.dimension}, {len(self)} blocks of at most {self.sizes.max(initial=0)})"
+        return f"Partition(d={self.dimension}, {len(self)} blocks)"
 
 
 def _checked(dimension: int, block_size: int, least: int) -> tuple[int, int]:

@@ -25,13 +25,15 @@ _FLOOR = 0.1
 """The identity statistic divides by no variance below this over d."""
 
 Separation = Callable[[int, float, int], tuple[float, float, float]]
-"""From (d, epsilon, m): the statistic's deviation if equal; its least mean if far, and its deviation there."""
+"""From (d, epsilon, m): the statistic's deviation if equal; its least mean and deviation if far."""
 
 
 def _identity_separation(d: int, epsilon: float, m: int) -> tuple[float, float, float]:
     """For the lecture's Z over m^2, whose mean is the floored chi-square sum X."""
     step = epsilon**2 / 1000
-    x = step * (smallest_count(lambda k: math.expm1(k * step) / 4 + _FLOOR * k * step >= epsilon**2) - 1)
+    x = step * (
+        smallest_count(lambda k: math.expm1(k * step) / 4 + _FLOOR * k * step >= epsilon**2) - 1
+    )
     spike = math.sqrt(x * d / _FLOOR)
     far = 2 * (2 * math.sqrt(d) + spike) ** 2 / m**2 + 4 * x * (2 + spike) / m
     return math.sqrt(8 * d) / m, x, math.sqrt(far)
@@ -68,7 +70,9 @@ def _design(separation: Separation, d: int, epsilon: float, delta: float) -> _De
 def _poissonised(counts: Counts, intensity: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """The ones and the zeros among each coordinate's own Poisson number of the rows."""
     if counts.n >= 10**9:
-        raise ValueError(f"a round of {counts.n:,} rows is over the limit of 1e9; use a larger epsilon")
+        raise ValueError(
+            f"a round of {counts.n:,} rows is over the limit of 1e9; use a larger epsilon"
+        )
     sizes = rng.poisson(intensity, len(counts._ones)).clip(max=counts.n)
     ones = rng.hypergeometric(counts._ones, counts.n - counts._ones, sizes)
     return ones.astype(float), (sizes - ones).astype(float)
@@ -99,7 +103,7 @@ def product_identity_decision(
 def product_closeness_decision(
     source_a: Any, source_b: Any, *, epsilon: float, delta: float = 0.05, rng: Seed = None
 ) -> Decision:
-    """With probability 1 - delta, accepts if the sources agree and rejects if they are epsilon apart.
+    """With probability 1 - delta, accepts equal sources and rejects ones that are epsilon apart.
 
     It draws on the order of max(sqrt(d) / epsilon^2, d^(3/4) / epsilon) rows from each.
     """
@@ -108,10 +112,15 @@ def product_closeness_decision(
     streams = first, Stream(source_b, readers[1], first.dimension, first.labels)
 
     def statistic(design: _Design) -> float:
-        w, v = (np.concatenate(_poissonised(s.take(design.rows), design.intensity, generator)) for s in streams)
+        w, v = (
+            np.concatenate(_poissonised(s.take(design.rows), design.intensity, generator))
+            for s in streams
+        )
         return float((((w - v) ** 2 - w - v) / np.maximum(w + v, 1)).sum())
 
-    return _decide(_closeness_separation, statistic, dict(zip(streams, readers, strict=True)), epsilon, delta)
+    return _decide(
+        _closeness_separation, statistic, dict(zip(streams, readers, strict=True)), epsilon, delta
+    )
 
 
 def _decide(
@@ -124,7 +133,9 @@ def _decide(
     """Counts in the result are over all the sources. Voting stops once the majority is certain."""
     with ExitStack() as stack:
         streams = [stack.enter_context(stream) for stream in sources]
-        design = _design(separation, streams[0].dimension, fraction("epsilon", epsilon), fraction("delta", delta))
+        design = _design(
+            separation, streams[0].dimension, fraction("epsilon", epsilon), fraction("delta", delta)
+        )
         needed, votes, reason = len(streams) * design.rounds * design.rows, [0, 0], ""
         streams[0].expect(needed)
         try:

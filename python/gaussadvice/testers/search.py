@@ -19,7 +19,10 @@ from gaussadvice.testers.partitions import Partition
 def doubling_levels(alpha: float, zeta: float) -> list[tuple[float, float]]:
     """(l, 2 l) for l = alpha, 2 alpha, ..., until 2 l reaches zeta."""
     number("alpha", alpha, 1e-100, 1e100), number("zeta", zeta, 1e-100, 1e100)
-    return [(alpha * 2**i, alpha * 2 ** (i + 1)) for i in range(max(1, math.ceil(math.log2(zeta / alpha))))]
+    return [
+        (alpha * 2**i, alpha * 2 ** (i + 1))
+        for i in range(max(1, math.ceil(math.log2(zeta / alpha))))
+    ]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class Search:
     def vote(self) -> Vote:
         sizes = np.unique(self.partition.sizes)[::-1].tolist()
         questions = tuple(self.question(size, *level) for level in self.levels for size in sizes)
-        return design(questions, self.delta / len(self.partition) / len(self.levels), self.constants)
+        return design(
+            questions, self.delta / len(self.partition) / len(self.levels), self.constants
+        )
 
     def statistics(self, whitened: Moments) -> Array:
         native = self.partition._native
@@ -50,7 +55,10 @@ class Search:
         sizes, size_of_block = np.unique(self.partition.sizes, return_inverse=True)
         thresholds = np.array(
             [
-                [self.question(size, *level).threshold(vote.batch, printed) for size in sizes.tolist()]
+                [
+                    self.question(size, *level).threshold(vote.batch, printed)
+                    for size in sizes.tolist()
+                ]
                 for level in self.levels
             ]
         )[:, size_of_block]

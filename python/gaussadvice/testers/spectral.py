@@ -24,10 +24,14 @@ def preconditioner(rows: Data, *, delta: float = 0.05) -> Array:
     moments = rows if isinstance(rows, Moments) else Moments.from_rows(rows)
     d, rank = moments.dimension, moments.distribution.rank
     if rank < d:
-        raise ValueError(f"the rows have rank {rank} of {d}; at least {d + 1} of full rank are needed")
+        raise ValueError(
+            f"the rows have rank {rank} of {d}; at least {d + 1} of full rank are needed"
+        )
     return np.asarray(np.eye(d) / np.sqrt(eigenvalue_floor(moments, delta=delta)))
 
 
 def variance_ceiling(moments: Moments, delta: float) -> float:
     """A number above the largest variance with probability 1 - delta."""
-    return float(moments._full_scatter.diagonal().max()) / chi_square_lower_quantile(moments.n - 1, delta)
+    return float(moments._full_scatter.diagonal().max()) / chi_square_lower_quantile(
+        moments.n - 1, delta
+    )

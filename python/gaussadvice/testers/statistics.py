@@ -20,7 +20,7 @@ def mean_statistic(rows: Data) -> float:
 
 def block_mean_statistics(rows: Data, partition: Partition) -> Array:
     """y_n for the projection of the rows on each block."""
-    moments = summarise(as_tables(rows, partition.dimension), lambda t: Moments._of(t, False))
+    moments = summarise(rows, Moments._mean_of, partition.dimension)
     return partition._native.mean_statistics(moments.n, moments._mean)
 
 
@@ -28,7 +28,7 @@ def covariance_statistic(rows: Data) -> float:
     """Cai and Ma's T_n (Definition B.5): unbiased for |Sigma - I|_F^2, given zero-mean rows."""
     table = as_table(rows).require(2, "T_n")
     check_square(min(len(table), table.dimension))
-    first = next(table.floats())
+    first = next(iter(table.floats()))
     if len(first) == len(table):
         statistic = _core.covariance_statistic(first)
     elif len(table) < table.dimension:

@@ -56,7 +56,14 @@ def approx_l1(
 ) -> L1Bound:
     """Algorithm 4. Bounds |mu|_1 by locating each block's norm between alpha and zeta."""
     levels = doubling_levels(alpha, zeta)
-    return _run(MeanQuestion, source, lambda d: Partition.contiguous(d, block_size), levels, delta, constants)
+    return _run(
+        MeanQuestion,
+        source,
+        lambda d: Partition.contiguous(d, block_size),
+        levels,
+        delta,
+        constants,
+    )
 
 
 def vectorized_approx_l1(
@@ -75,7 +82,9 @@ def vectorized_approx_l1(
     def partition(d: int) -> Partition:
         return matrix_cover(scheme, d, d if block_size is None else block_size, rng)
 
-    return _run(CovarianceQuestion, source, partition, doubling_levels(alpha, zeta), delta, constants)
+    return _run(
+        CovarianceQuestion, source, partition, doubling_levels(alpha, zeta), delta, constants
+    )
 
 
 def matrix_cover(scheme: str | Partition, dimension: int, block_size: int, rng: Seed) -> Partition:
@@ -98,7 +107,9 @@ def _decide(
 ) -> Decision:
     if not number("epsilon1", near, 0) < number("epsilon2", far, 0, 1e100):
         raise ValueError(f"epsilon1 must be below epsilon2, but they are {near} and {far}")
-    found = _run(question, source, lambda d: Partition.contiguous(d, d), [(near, far)], delta, constants)
+    found = _run(
+        question, source, lambda d: Partition.contiguous(d, d), [(near, far)], delta, constants
+    )
     return Decision(found.outcome, found.n_samples, found.n_needed, found.reason)
 
 
@@ -114,7 +125,9 @@ def _run(
     with Stream(source, reader) as stream:
         if question is MeanQuestion:
             reader.known = Gaussian(np.zeros(stream.dimension))
-        search = Search(question, partition(stream.dimension), levels, fraction("delta", delta), constants)
+        search = Search(
+            question, partition(stream.dimension), levels, fraction("delta", delta), constants
+        )
         needed, unbounded = search.vote.n_samples, np.full(len(search.partition), np.inf)
         stream.expect(needed)
         try:

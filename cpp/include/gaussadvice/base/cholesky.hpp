@@ -19,13 +19,16 @@ class Cholesky {
     const Index d = upper_.rows();
     sums_.clear();
     for (Index band = 0; band < d; band += kPadding) {
-      add_band(upper_, upper_, band, band, d, [band](Index) { return std::pair{Index{0}, band}; }, sums_);
+      add_band(
+          upper_, upper_, band, band, d, [band](Index) { return std::pair{Index{0}, band}; },
+          sums_);
       const Index width = round_up(d, kPadding) - band;
       for (Index i = band; i < std::min(band + kPadding, d); ++i) {
         Segment row(upper_.row(i) + band, width);
         row.head(d - band) = matrix.row(i).tail(d - band);
         row -= Segment(sums_.row(i) + band, width);
-        for (Index k = band; k < i; ++k) row -= upper_.row(k)[i] * Segment(upper_.row(k) + band, width);
+        for (Index k = band; k < i; ++k)
+          row -= upper_.row(k)[i] * Segment(upper_.row(k) + band, width);
         if (!(row[i - band] > 0)) return false;
         row *= reciprocals_[i] = 1 / std::sqrt(row[i - band]);
         row.head(i - band).setZero();

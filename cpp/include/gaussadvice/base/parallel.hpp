@@ -39,12 +39,14 @@ inline int& thread_limit() {
   return limit;
 }
 
-// Runs task(0), ..., task(count - 1). Callers cut their work by its size alone, never by the
+inline int thread_count() { return thread_limit() ? thread_limit() : available_cpus(); }
+
+// Runs task(0), ..., task(count - 1). Callers cut inexact work by its size alone, never by the
 // number of threads, so that results do not depend on it. Nested loops run serially.
 template <class Task>
 void parallel_for(Index count, const Task& task, const Interrupt& interrupt = never_interrupt) {
   const int limit = thread_limit();
-  const Index threads = count < 2 ? 1 : std::min<Index>(count, limit ? limit : available_cpus());
+  const Index threads = count < 2 ? 1 : std::min<Index>(count, thread_count());
   if (threads == 1) {
     for (Index i = 0; i < count; ++i) {
       if (i > 0) interrupt();

@@ -39,6 +39,11 @@ void store(void* to, const T& value) {
   std::memcpy(to, &value, sizeof value);
 }
 
+// The hardware's own prefetcher stops at each page boundary.
+inline void prefetch_ahead(const void* from) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(from) + 4096));
+}
+
 inline Pack broadcast(double x) { return x - Pack{}; }
 
 inline Pack abs(Pack x) { return bit_cast<Pack>(bit_cast<Words>(x) & (~std::uint64_t{0} >> 1)); }

@@ -1,16 +1,18 @@
-// The product kernel behind every Gram matrix: C += A' B in register tiles, with no packing and no
-// allocation. Operands are padded with zero columns to a multiple of kPadding.
+// The product kernel behind every Gram matrix: C += A' B in register tiles, with no packing and, on
+// one thread, no allocation. Operands are padded with zero columns to a multiple of kPadding.
 #pragma once
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "gaussadvice/base/parallel.hpp"
 #include "gaussadvice/base/simd.hpp"
 
 namespace gaussadvice {
 
 inline constexpr Index kPadding = 8;
+inline constexpr Index kWide = 512;  // Products with more columns than this use threads.
 
 // A zero-filled row-major buffer whose rows start on cache lines.
 class Padded {
@@ -45,13 +47,16 @@ class Padded {
   std::vector<Line> lines_;
 };
 
+// How a product reads its left operand: C += A' B, or C += A B.
+enum class Left { kTransposed, kPlain };
+
 namespace detail {
 
 inline constexpr int kTileRows = simd::kLanes == 8 ? 8 : 4;
 inline constexpr int kTilePacks = 3;
 inline constexpr Index kTileColumns = kTilePacks * simd::kLanes;
 
-template <int Packs>
+template <Left Layout, int Packs>
 void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Index, Index> depth,
               Padded& c) {
   simd::Pack sums[kTileRows][Packs];
@@ -59,12 +64,15 @@ void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Inde
   for (int r = 0; r < kTileRows; ++r)
 #pragma GCC unroll 3
     for (int p = 0; p < Packs; ++p) sums[r][p] = simd::load(c.row(i + r) + j + p * simd::kLanes);
+  const Index apart = Layout == Left::kPlain ? a.stride() : 1;
   for (Index k = depth.first; k < depth.second; ++k) {
-    const double *left = a.row(k) + i, *right = b.row(k) + j;
+    const double *left = Layout == Left::kPlain ? a.row(i) + k : a.row(k) + i,
+                 *right = b.row(k) + j;
 #pragma GCC unroll 8
     for (int r = 0; r < kTileRows; ++r)
 #pragma GCC unroll 3
-      for (int p = 0; p < Packs; ++p) sums[r][p] += left[r] * simd::load(right + p * simd::kLanes);
+      for (int p = 0; p < Packs; ++p)
+        sums[r][p] += left[r * apart] * simd::load(right + p * simd::kLanes);
   }
 #pragma GCC unroll 8
   for (int r = 0; r < kTileRows; ++r)
@@ -72,13 +80,14 @@ void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Inde
     for (int p = 0; p < Packs; ++p) simd::store(c.row(i + r) + j + p * simd::kLanes, sums[r][p]);
 }
 
-inline void add_tile(const Padded& a, const Padded& b, Index i, Index j, Index end,
-                     std::pair<Index, Index> depth, Padded& c) {
+template <Left Layout = Left::kTransposed>
+void add_tile(const Padded& a, const Padded& b, Index i, Index j, Index end,
+              std::pair<Index, Index> depth, Padded& c) {
   if (depth.first >= depth.second) return;
   switch ((end - j) / simd::kLanes) {
-    case 1: return add_tile<1>(a, b, i, j, depth, c);
-    case 2: return add_tile<2>(a, b, i, j, depth, c);
-    default: return add_tile<3>(a, b, i, j, depth, c);
+    case 1: return add_tile<Layout, 1>(a, b, i, j, depth, c);
+    case 2: return add_tile<Layout, 2>(a, b, i, j, depth, c);
+    default: return add_tile<Layout, 3>(a, b, i, j, depth, c);
   }
 }
 
@@ -87,16 +96,24 @@ inline void add_tile(const Padded& a, const Padded& b, Index i, Index j, Index e
 // c(i, j) += sum of a(k, i) b(k, j) over k in depth(i0, i1, j0, j1), a half-open range for the
 // tile of rows [i0, i1) and columns [j0, j1). With `lower`, entries above the diagonal are
 // unspecified. c must not alias a or b.
-template <class Depth>
+template <Left Layout = Left::kTransposed, class Depth>
 void add_product(const Padded& a, const Padded& b, bool lower, const Depth& depth, Padded& c) {
   using namespace detail;
+  // A block of b's columns stays in the second-level cache while c is swept along its rows.
   const Index width = round_up(c.columns(), simd::kLanes);
-  for (Index j = 0; j < width; j += kTileColumns) {
-    for (Index i = lower ? j / kTileRows * kTileRows : 0; i < c.rows(); i += kTileRows) {
-      const Index end = std::min({j + kTileColumns, width, lower ? i + kTileRows : width});
-      add_tile(a, b, i, j, end, depth(i, i + kTileRows, j, end), c);
+  const Index block = round_up(1 + 48'000 / (b.rows() + 1), 24);
+  const auto sweep = [&](Index first) {
+    for (Index i = lower ? first : 0; i < c.rows(); i += kTileRows) {
+      const Index last = std::min({first + block, width, lower ? i + kTileRows : width});
+      for (Index j = first; j < last; j += kTileColumns) {
+        const Index end = std::min(j + kTileColumns, last);
+        add_tile<Layout>(a, b, i, j, end, depth(i, i + kTileRows, j, end), c);
+      }
     }
-  }
+  };
+  if (width > kWide)
+    return parallel_for(ceil_div(width, block), [&](Index k) { sweep(k * block); });
+  for (Index first = 0; first < width; first += block) sweep(first);
 }
 
 // The same for the kPadding rows from `band` and the columns [first, last), over k in depth(j0).

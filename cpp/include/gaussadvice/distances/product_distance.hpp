@@ -32,7 +32,8 @@ inline std::vector<Outcome> sorted_outcomes(Outcome start, const Coin* coin, con
   for (; coin != end; ++coin) {
     const Index half = static_cast<Index>(all.size());
     all.resize(2 * all.size());
-    for (Index i = 0; i < half; ++i) all[half + i] = all[i] * (*coin)[1], all[i] = all[i] * (*coin)[0];
+    for (Index i = 0; i < half; ++i)
+      all[half + i] = all[i] * (*coin)[1], all[i] = all[i] * (*coin)[0];
     std::inplace_merge(all.begin(), all.begin() + half, all.end());
   }
   return all;
@@ -62,7 +63,9 @@ inline constexpr int kFrequencies = 256;
 
 // The jumps' characteristic function at start + k step. No factor exceeds 1 in modulus, so the
 // product is left unfinished, as zero, once it is `negligible` throughout.
-inline std::array<std::complex<double>, kFrequencies> characteristic(const std::vector<Jump>& jumps, double start, double negligible) {
+inline std::array<std::complex<double>, kFrequencies> characteristic(const std::vector<Jump>& jumps,
+                                                                     double start,
+                                                                     double negligible) {
   using simd::Pack;
   constexpr int kPacks = 2, kGroup = kPacks * simd::kLanes;
   std::array<Pack, kFrequencies> real, imaginary{};
@@ -73,14 +76,16 @@ inline std::array<std::complex<double>, kFrequencies> characteristic(const std::
       const Jump jump = first + k < jumps.size() ? jumps[first + k] : Jump{};
       const int pack = k / simd::kLanes, lane = k % simd::kLanes;
       const std::complex<double> moved = std::polar(jump.chance, start * jump.jump);
-      stay[pack][lane] = 1 - jump.chance, x[pack][lane] = moved.real(), y[pack][lane] = moved.imag();
+      stay[pack][lane] = 1 - jump.chance, x[pack][lane] = moved.real(),
+      y[pack][lane] = moved.imag();
       c[pack][lane] = jump.turn.real(), s[pack][lane] = jump.turn.imag();
     }
     Pack largest{};
     for (int t = 0; t < kFrequencies; ++t) {
       for (int k = 0; k < kPacks; ++k) {
         const Pack a = stay[k] + x[k];
-        imaginary[t] = imaginary[t] * a + std::exchange(real[t], real[t] * a - imaginary[t] * y[k]) * y[k];
+        imaginary[t] =
+            imaginary[t] * a + std::exchange(real[t], real[t] * a - imaginary[t] * y[k]) * y[k];
         y[k] = y[k] * c[k] + std::exchange(x[k], x[k] * c[k] - y[k] * s[k]) * s[k];
       }
       const Pack size = real[t] * real[t] + imaginary[t] * imaginary[t];
@@ -93,14 +98,16 @@ inline std::array<std::complex<double>, kFrequencies> characteristic(const std::
   std::array<std::complex<double>, kFrequencies> values;
   for (int t = 0; t < kFrequencies; ++t) {
     values[t] = 1;
-    for (int lane = 0; lane < simd::kLanes; ++lane) values[t] *= std::complex(real[t][lane], imaginary[t][lane]);
+    for (int lane = 0; lane < simd::kLanes; ++lane)
+      values[t] *= std::complex(real[t][lane], imaginary[t][lane]);
   }
   return values;
 }
 
 // The midpoint rule's aliasing error is below 2 exp(-pi / step). Beyond the last frequency T, Re H
 // is taken to keep its latest level, which errs by at most 2 affinity / (pi T).
-inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, double tolerance, const Interrupt& interrupt) {
+inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, double tolerance,
+                              const Interrupt& interrupt) {
   const double step = kPi / std::log(2e4 / tolerance);
   double affinity = sure.overlap(), base = sure.ratio;
   std::vector<Jump> jumps;
@@ -111,7 +118,8 @@ inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, doub
   }
   if (affinity < 1e-3 * tolerance) return 0;
   const auto damping = [](const Jump& j) { return j.chance * std::min(square(j.jump), 1e-4); };
-  std::sort(jumps.begin(), jumps.end(), [&](const Jump& a, const Jump& b) { return damping(a) > damping(b); });
+  std::sort(jumps.begin(), jumps.end(),
+            [&](const Jump& a, const Jump& b) { return damping(a) > damping(b); });
   const Index bands = 2 + static_cast<Index>(0.65 * affinity / tolerance / step / kFrequencies);
   Vector integrals = Vector::Zero(bands), levels = integrals;
   const auto integrate = [&](Index band) {
@@ -131,20 +139,25 @@ inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, doub
 
 }  // namespace detail
 
-inline double product_total_variation(VectorIn p, VectorIn q, double tolerance, const Interrupt& interrupt = never_interrupt) {
+inline double product_total_variation(VectorIn p, VectorIn q, double tolerance,
+                                      const Interrupt& interrupt = never_interrupt) {
   using namespace detail;
   Outcome sure;  // Of the coordinates in which only one outcome is possible under both.
   std::vector<Coin> coins;
   for (Index i = 0; i < p.size(); ++i) {
     if (p[i] == q[i]) continue;
-    Coin coin{{{std::log1p(-p[i]) - std::log1p(-q[i]), 1 - p[i], 1 - q[i]}, {std::log(p[i]) - std::log(q[i]), p[i], q[i]}}};
+    Coin coin{{{std::log1p(-p[i]) - std::log1p(-q[i]), 1 - p[i], 1 - q[i]},
+               {std::log(p[i]) - std::log(q[i]), p[i], q[i]}}};
     if (coin[0].overlap() < coin[1].overlap()) std::swap(coin[0], coin[1]);
     if (coin[0].overlap() == 0) return 1;
-    if (coin[1].overlap() == 0) sure = sure * coin[0];
-    else coins.push_back(coin);
+    if (coin[1].overlap() == 0)
+      sure = sure * coin[0];
+    else
+      coins.push_back(coin);
   }
   const bool few = static_cast<Index>(coins.size()) <= kExactCoordinates;
-  const double overlap = few ? exact_overlap(sure, coins) : fourier_overlap(sure, coins, tolerance, interrupt);
+  const double overlap =
+      few ? exact_overlap(sure, coins) : fourier_overlap(sure, coins, tolerance, interrupt);
   return std::clamp(1 - overlap, 0.0, 1.0);
 }
 

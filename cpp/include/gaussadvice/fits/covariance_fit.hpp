@@ -19,7 +19,9 @@ struct CovarianceFit {
   double score() const { return deviance + 2 * risk; }
 };
 
-inline double log_variance_noise(double degrees) { return std::sqrt(2 / std::max(degrees - 1, 0.5)); }
+inline double log_variance_noise(double degrees) {
+  return std::sqrt(2 / std::max(degrees - 1, 0.5));
+}
 
 // Sample variances as z-scores about 1, and the way back to standard deviations.
 inline Vector variance_scores(VectorIn variances, double degrees) {
@@ -44,7 +46,8 @@ inline CovarianceFit shrink_entries(MatrixIn sample, double degrees, bool strong
   pairs = ((1 + pairs.array()) / (1 - pairs.array())).log() / (2 * correlation_noise);
 
   CovarianceFit fit{Matrix(d, d)};
-  const double largest = std::max(logs.lpNorm<Eigen::Infinity>(), d > 1 ? pairs.lpNorm<Eigen::Infinity>() : 0);
+  const double largest =
+      std::max(logs.lpNorm<Eigen::Infinity>(), d > 1 ? pairs.lpNorm<Eigen::Infinity>() : 0);
   const double cut = std::max(2 * std::sqrt(std::log(static_cast<double>(d) + 1)), largest / 3);
   for (Vector* z : {&logs, &pairs}) {
     if (strong_only) *z = (z->array().abs() > cut).select(*z, 0);
@@ -75,7 +78,8 @@ inline CovarianceFit add_spikes(MatrixIn sample, double degrees, CovarianceFit b
   const double d = static_cast<double>(sample.rows()), ratio = d / degrees;
   // Three Tracy-Widom units beyond the edges.
   const double reach = std::sqrt(ratio) * (1 + 1.5 / std::cbrt(d * d));
-  base.deviance = degrees * (relative.trace() + 2 * cholesky.matrixLLT().diagonal().array().log().sum());
+  base.deviance =
+      degrees * (relative.trace() + 2 * cholesky.matrixLLT().diagonal().array().log().sum());
   std::vector<Index> spikes;
   std::vector<double> changes;
   for (Index k = 0; k < sample.rows(); ++k) {
@@ -86,8 +90,10 @@ inline CovarianceFit add_spikes(MatrixIn sample, double degrees, CovarianceFit b
     const double truth = low ? value / (half + gap) : half + gap, change = truth - 1;
     const double overlap = (1 - ratio / square(change)) / (1 + ratio / change);
     spikes.push_back(k), changes.push_back(overlap * change);
-    base.risk += degrees * (std::log1p(overlap * change) - std::log(truth) + (1 - overlap) * change) + 1;
-    base.deviance += degrees * (std::log1p(changes.back()) - value * changes.back() / (1 + changes.back()));
+    base.risk +=
+        degrees * (std::log1p(overlap * change) - std::log(truth) + (1 - overlap) * change) + 1;
+    base.deviance +=
+        degrees * (std::log1p(changes.back()) - value * changes.back() / (1 + changes.back()));
     base.changed += 1;
   }
   if (spikes.empty()) return base;
@@ -113,7 +119,8 @@ inline CovarianceFit fit_covariance(MatrixIn sample, double degrees) {
       sparse = shrink_entries(sample - (spiked.covariance - sparse.covariance), degrees);
       spiked = add_spikes(sample, degrees, sparse);
       if (spiked.score() < best.score()) best = spiked;
-      if (sparse.changed == 0 || !(spiked.score() + 5 < std::exchange(previous, spiked.score()))) break;
+      if (sparse.changed == 0 || !(spiked.score() + 5 < std::exchange(previous, spiked.score())))
+        break;
     }
     return true;
   };

@@ -63,7 +63,9 @@ class CrossValidatedLasso {
     double top = 1e-300;
     for (const Knot& knot : knots_) top = std::max(top, knot.size);
     const double scale = static_cast<double>(knots_.size() - 1) / top;
-    const auto bucket = [&](const Knot& knot) { return static_cast<Index>((top - knot.size) * scale); };
+    const auto bucket = [&](const Knot& knot) {
+      return static_cast<Index>((top - knot.size) * scale);
+    };
     std::fill(starts_.begin(), starts_.end(), 0);
     for (const Knot& knot : knots_) ++starts_[bucket(knot) + 2];
     const Index fullest = *std::max_element(starts_.begin(), starts_.end());

@@ -41,12 +41,13 @@ struct Histogram {
 
 struct Component {
   double weight = 0, mean = 0;
-  double variance = 1;  // Of z: the unit noise plus the prior's variance.
+  double variance = 1;   // Of z: the unit noise plus the prior's variance.
   bool shifted = false;  // Whether the mean is a parameter, rather than zero.
 
   template <class Array, class Spread>
   auto log_density(const Array& z, const Spread& spread) const {
-    return std::log(weight / std::sqrt(variance)) - ((z - mean).square() + spread) * (.5 / variance);
+    return std::log(weight / std::sqrt(variance)) -
+           ((z - mean).square() + spread) * (.5 / variance);
   }
 };
 

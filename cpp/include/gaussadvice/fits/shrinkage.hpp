@@ -39,7 +39,8 @@ inline Shrinkage shrink(VectorIn z, VectorOut estimate) {
   using Block = Eigen::Array<double, Eigen::Dynamic, 1, 0, kBlock>;
   for (Index first = 0; first < z.size(); first += kBlock) {
     const Index size = std::min(kBlock, z.size() - first);
-    const Block raw = z.segment(first, size), x = raw.min(Histogram::kRange).max(-Histogram::kRange);
+    const Block raw = z.segment(first, size),
+                x = raw.min(Histogram::kRange).max(-Histogram::kRange);
     std::array<Block, Mixture::kCapacity> odds;
     Block top = odds[0] = mixture.parts[0].log_density(x, 0.0);
     for (int k = 1; k < mixture.size; ++k)

@@ -52,6 +52,23 @@ class Generator {
     return buffer_[used_++];
   }
 
+  // Writes `count` words, rounded up to a multiple of 8.
+  void words(std::uint64_t* out, int count) {
+    using simd::Words;
+    const auto rotate = [](Words x, int by) { return x << by | x >> (64 - by); };
+    for (int lane = 0; lane < kStreams; lane += simd::kLanes) {
+      Words s[4];
+      for (int k = 0; k < 4; ++k) s[k] = simd::load<Words>(state_ + k * kStreams + lane);
+      for (int i = 0; i < count; i += kStreams) {
+        simd::store(out + i + lane, rotate(s[0] + s[3], 23) + s[0]);
+        const Words shifted = s[1] << 17;
+        s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
+        s[3] = rotate(s[3], 45);
+      }
+      for (int k = 0; k < 4; ++k) simd::store(state_ + k * kStreams + lane, s[k]);
+    }
+  }
+
   // In (0, 1).
   double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
 
@@ -68,18 +85,18 @@ class Generator {
   void normals(double* out, Index count) {
     for (Index first = 0; first < count; first += kBatch) {
       const int size = static_cast<int>(std::min<Index>(kBatch, count - first));
-      alignas(64) std::uint64_t words[kBatch];
-      step(words, size);
+      alignas(64) std::uint64_t drawn[kBatch];
+      words(drawn, size);
       int doubtful[kBatch], doubts = 0;
       double* batch = out + first;
 #pragma GCC unroll 4
       for (int i = 0; i < size; ++i) {
-        batch[i] = propose(words[i]);
+        batch[i] = propose(drawn[i]);
         doubtful[doubts] = i;
-        doubts += !is_inside(words[i], batch[i]);
+        doubts += !is_inside(drawn[i], batch[i]);
       }
       for (int k = 0; k < doubts; ++k)
-        batch[doubtful[k]] = resolve(words[doubtful[k]], batch[doubtful[k]]);
+        batch[doubtful[k]] = resolve(drawn[doubtful[k]], batch[doubtful[k]]);
     }
   }
 
@@ -110,24 +127,7 @@ class Generator {
     return z ^ z >> 31;
   }
 
-  // Writes `count` words, rounded up to a multiple of kStreams.
-  void step(std::uint64_t* out, int count) {
-    using simd::Words;
-    const auto rotate = [](Words x, int by) { return x << by | x >> (64 - by); };
-    for (int lane = 0; lane < kStreams; lane += simd::kLanes) {
-      Words s[4];
-      for (int k = 0; k < 4; ++k) s[k] = simd::load<Words>(state_ + k * kStreams + lane);
-      for (int i = 0; i < count; i += kStreams) {
-        simd::store(out + i + lane, rotate(s[0] + s[3], 23) + s[0]);
-        const Words shifted = s[1] << 17;
-        s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
-        s[3] = rotate(s[3], 45);
-      }
-      for (int k = 0; k < 4; ++k) simd::store(state_ + k * kStreams + lane, s[k]);
-    }
-  }
-
-  void refill() { step(buffer_, kBuffer), used_ = 0; }
+  void refill() { words(buffer_, kBuffer), used_ = 0; }
 
   // The low bits choose the layer; the high 52 give a signed position in it.
   static int layer_of(std::uint64_t word) { return static_cast<int>(word % Table::kLayers); }

@@ -13,9 +13,9 @@ namespace gaussadvice {
 
 inline double sign_of(double x) { return (x > 0) - (x < 0); }
 
-// One sweep on x'Gx / 2 - linear'x + max(penalty + stiffness (|x|_1 - radius), 0)^2 / (2 stiffness),
-// which is the plain l1 penalty at zero stiffness. Keeps gradient = Gx - linear, and returns the
-// number of signs that changed.
+// One sweep on x'Gx / 2 - linear'x + max(penalty + stiffness (|x|_1 - radius), 0)^2 / (2
+// stiffness), which is the plain l1 penalty at zero stiffness. Keeps gradient = Gx - linear, and
+// returns the number of signs that changed.
 inline Index coordinate_sweep(MatrixIn gram, double penalty, double stiffness, double radius,
                               VectorOut x, VectorOut gradient) {
   double norm = x.lpNorm<1>();
@@ -69,11 +69,12 @@ class LassoSolver {
     };
     if (finished()) return report;
 
-    const double curvature = std::max(gram.diagonal().mean(),
-                                      1e-6 * linear.lpNorm<Eigen::Infinity>() / radius);
+    const double curvature =
+        std::max(gram.diagonal().mean(), 1e-6 * linear.lpNorm<Eigen::Infinity>() / radius);
     step_ = curvature * x - gradient_;
     double multiplier = l1_threshold(step_, curvature * radius);
-    for (Index calm = 0; calm < 2 && report.iterations < std::min<Index>(options.max_iterations, 200);) {
+    for (Index calm = 0;
+         calm < 2 && report.iterations < std::min<Index>(options.max_iterations, 200);) {
       const double stiffness = 2 * curvature / static_cast<double>((x.array() != 0).count() + 1);
       calm = coordinate_sweep(gram, multiplier, stiffness, radius, x, gradient_) ? 0 : calm + 1;
       multiplier = std::max(multiplier + stiffness * (x.lpNorm<1>() - radius), 0.0);
@@ -104,9 +105,10 @@ class LassoSolver {
 
  private:
   // Moves to the best point with the current signs, dropping each coordinate that reaches zero on
-  // the way. Returns the constraint's multiplier there. It solves for the multiplier's change, as on a
-  // singular face the whole of it would swamp the step in rounding error.
-  double descend_on_face(MatrixIn gram, double radius, double multiplier, VectorOut x, const Interrupt& interrupt) {
+  // the way. Returns the constraint's multiplier there. It solves for the multiplier's change, as
+  // on a singular face the whole of it would swamp the step in rounding error.
+  double descend_on_face(MatrixIn gram, double radius, double multiplier, VectorOut x,
+                         const Interrupt& interrupt) {
     while (face_.size() > 0) {
       interrupt();
       auto step = step_.head(face_.size()), normal = normal_.head(face_.size());

@@ -34,7 +34,8 @@ inline Matrix positive_part(const Matrix& symmetric) {
   const Index kept = (spectrum.values.array() > 0).count();
   Matrix part = Matrix::Zero(symmetric.rows(), symmetric.rows());
   if (kept > 0) {
-    const Matrix root = spectrum.vectors.rightCols(kept) * spectrum.values.tail(kept).cwiseSqrt().asDiagonal();
+    const Matrix root =
+        spectrum.vectors.rightCols(kept) * spectrum.values.tail(kept).cwiseSqrt().asDiagonal();
     part.selfadjointView<Eigen::Lower>().rankUpdate(root);
     mirror_lower(part);
   }

@@ -11,22 +11,27 @@ namespace gaussadvice {
 
 // The members that ignore the advice come first.
 inline constexpr int kAdviceFreeMembers = 3;
-inline constexpr std::array kMemberNames{"variances", "eigenvalues", "regressions", "advice",
+inline constexpr std::array kMemberNames{
+    "variances",           "eigenvalues",    "regressions",        "advice",
     "advice correlations", "advice entries", "advice eigenvalues", "advice regressions"};
 
 inline Matrix rescaled(const Matrix& matrix, VectorIn scale) {
   return scale.asDiagonal() * matrix * scale.asDiagonal();
 }
 
-// Advice with a positive diagonal, made definite: an unknown direction gets the least known variance.
+// Advice with a positive diagonal, made definite: an unknown direction gets the least known
+// variance.
 struct PreparedAdvice {
   Vector deviations;
   Matrix correlation, root, inverse_root;  // The roots are the correlation's symmetric ones.
 
-  PreparedAdvice(MatrixIn covariance, double rank_tolerance) : deviations(covariance.diagonal().cwiseSqrt()) {
+  PreparedAdvice(MatrixIn covariance, double rank_tolerance)
+      : deviations(covariance.diagonal().cwiseSqrt()) {
     const Spectrum spectrum = decompose(rescaled(covariance, deviations.cwiseInverse()));
-    const Index known = (spectrum.values.array() > std::max(rank_tolerance, kLeastVariance)).count();
-    const Vector values = spectrum.values.cwiseMax(spectrum.values.tail(std::max<Index>(known, 1))[0]);
+    const Index known =
+        (spectrum.values.array() > std::max(rank_tolerance, kLeastVariance)).count();
+    const Vector values =
+        spectrum.values.cwiseMax(spectrum.values.tail(std::max<Index>(known, 1))[0]);
     correlation = spectrum.with_values(values);
     root = spectrum.with_values(values.cwiseSqrt());
     inverse_root = spectrum.with_values(values.cwiseSqrt().cwiseInverse());
@@ -35,24 +40,29 @@ struct PreparedAdvice {
   Matrix whiten(const Matrix& covariance) const {
     return inverse_root * rescaled(covariance, deviations.cwiseInverse()) * inverse_root;
   }
-  Matrix colour(const Matrix& whitened) const { return rescaled(root * whitened * root, deviations); }
+  Matrix colour(const Matrix& whitened) const {
+    return rescaled(root * whitened * root, deviations);
+  }
 };
 
 // `sample` has a positive diagonal. Without advice, only the advice-free members are made.
-inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees, const PreparedAdvice* advice) {
+inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees,
+                                       const PreparedAdvice* advice) {
   const Vector deviations = sample.diagonal().cwiseSqrt();
   const Matrix correlation = rescaled(sample, deviations.cwiseInverse());
   std::vector<Matrix> members;
   members.emplace_back(sample.diagonal().asDiagonal());
   members.push_back(rescaled(shrink_eigenvalues(correlation, degrees), deviations));
-  members.push_back(rescaled(fit_regressions(correlation, correlation, degrees, {degrees, 2}), deviations));
+  members.push_back(
+      rescaled(fit_regressions(correlation, correlation, degrees, {degrees, 2}), deviations));
   if (!advice) return members;
 
   members.push_back(rescaled(advice->correlation, advice->deviations));
   const Vector ratios = deviations.cwiseQuotient(advice->deviations).cwiseAbs2();
   Vector moved = variance_scores(ratios, degrees);
   shrink(moved, moved);
-  members.push_back(rescaled(advice->correlation, advice->deviations.cwiseProduct(deviations_from(moved, degrees))));
+  members.push_back(rescaled(advice->correlation,
+                             advice->deviations.cwiseProduct(deviations_from(moved, degrees))));
 
   const Matrix whitened = advice->whiten(sample);
   Matrix entries = shrink_entries(whitened, degrees).covariance;
@@ -63,7 +73,8 @@ inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees, con
   members.push_back(advice->colour(shrink_eigenvalues(whitened, degrees)));
 
   const Matrix guide = (correlation + advice->correlation) / 2;
-  members.push_back(rescaled(fit_regressions(correlation, guide, degrees, {3 * degrees, 1.5}), deviations));
+  members.push_back(
+      rescaled(fit_regressions(correlation, guide, degrees, {3 * degrees, 1.5}), deviations));
   return members;
 }
 

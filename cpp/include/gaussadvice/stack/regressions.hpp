@@ -56,9 +56,11 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
   std::vector<Index> order(d), chosen;
   std::iota(order.begin(), order.end(), 0);
   const Vector centrality = sample.rowwise().squaredNorm();
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return centrality[a] > centrality[b]; });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return centrality[a] > centrality[b]; });
 
-  Matrix precision = Matrix::Zero(d, d), basis(static_cast<Index>(std::min(degrees / 3, 24.0)), d), ordered;
+  Matrix precision = Matrix::Zero(d, d), basis(static_cast<Index>(std::min(degrees / 3, 24.0)), d),
+         ordered;
   Face face(basis.rows());
   Vector slopes(basis.rows() + 1);
   for (int pass = 0; pass < kOrderings; ++pass) {
@@ -79,8 +81,9 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
       face.solve_lower(slopes.head(size));
       const double k = static_cast<double>(size);
       // The residual's bias, and the error that the fitted slopes add on new rows.
-      const double variance = std::max(1 - slopes.head(size).squaredNorm(), kLeastVariance) * degrees /
-                              (degrees - rule.optimism * k) * (1 + k / std::max(degrees - 1 - k, 1.0));
+      const double variance = std::max(1 - slopes.head(size).squaredNorm(), kLeastVariance) *
+                              degrees / (degrees - rule.optimism * k) *
+                              (1 + k / std::max(degrees - 1 - k, 1.0));
       face.solve_upper(slopes.head(size));
       slopes[size] = -1, chosen.push_back(target);
       for (Index a = 0; a <= size; ++a) {
@@ -94,7 +97,8 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
   if (!cholesky.factor(precision)) return Matrix::Identity(d, d);
   Padded root(d, d), inverse(d, d);
   cholesky.invert_root(root);
-  add_product(root, root, true, [d](Index i0, Index, Index, Index) { return std::pair{i0, d}; }, inverse);
+  add_product(
+      root, root, true, [d](Index i0, Index, Index, Index) { return std::pair{i0, d}; }, inverse);
   Matrix covariance = inverse.matrix();
   mirror_lower(covariance);
   return covariance;

@@ -27,8 +27,8 @@ struct Stack {
 };
 
 // `advice` is in the same units; it is empty if there is none.
-inline Stack fit_stack(Sample whole, std::vector<Split> splits, MatrixIn advice, double rank_tolerance,
-                       const Interrupt& interrupt = never_interrupt) {
+inline Stack fit_stack(Sample whole, std::vector<Split> splits, MatrixIn advice,
+                       double rank_tolerance, const Interrupt& interrupt = never_interrupt) {
   std::optional<PreparedAdvice> prepared;
   if (advice.size() > 0) prepared.emplace(advice, rank_tolerance);
   const Index d = whole.covariance.rows(), count = static_cast<Index>(splits.size());
@@ -40,8 +40,10 @@ inline Stack fit_stack(Sample whole, std::vector<Split> splits, MatrixIn advice,
       // A column that varies only in the held-out rows must not make the whole fold impossible.
       sample.covariance.diagonal() = sample.covariance.diagonal().cwiseMax(0.1);
       auto fitted = fit_members(sample.covariance, sample.degrees, prepared ? &*prepared : nullptr);
-      if (f < count) folds[f] = {std::move(fitted), std::move(splits[f].held_out), splits[f].share};
-      else members = std::move(fitted);
+      if (f < count)
+        folds[f] = {std::move(fitted), std::move(splits[f].held_out), splits[f].share};
+      else
+        members = std::move(fitted);
     }
   };
   parallel_ranges(count + 1, d < 16 ? count + 1 : 1, fit, interrupt);

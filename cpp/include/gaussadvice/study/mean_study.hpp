@@ -10,7 +10,7 @@
 namespace gaussadvice {
 
 // The last word of a replicate's key.
-enum Purpose : std::uint64_t { kMeanStream, kFoldStream };
+enum Purpose : std::uint64_t { kMeanStream, kFoldStream, kScatterStream };
 
 // The folds' means, given the mean of all `count` unit-noise rows: a row of `out` for each.
 inline void draw_fold_means(const Key& key, VectorIn mean, Index count, Matrix& out) {
@@ -20,9 +20,11 @@ inline void draw_fold_means(const Key& key, VectorIn mean, Index count, Matrix& 
   constexpr Index kStrip = 256;
   for (Index first = 0; first < mean.size(); first += kStrip) {
     const Index width = std::min(kStrip, mean.size() - first);
-    Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kStrip> shift = mean.segment(first, width);
+    Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kStrip> shift =
+        mean.segment(first, width);
     for (Index f = 0; f < folds; ++f)
-      shift -= fold_size(count, folds, f) / static_cast<double>(count) * out.row(f).segment(first, width);
+      shift -= fold_size(count, folds, f) / static_cast<double>(count) *
+               out.row(f).segment(first, width);
     out.middleCols(first, width).rowwise() += shift;
   }
 }
@@ -39,7 +41,9 @@ inline void run_mean_estimator(Key key, VectorIn shift, MatrixIn root, Index cou
                                const MeanEstimator& estimator, VectorOut l2, VectorOut kl) {
   const Index d = shift.size();
   const double noise = 1 / std::sqrt(static_cast<double>(count));
-  const Index folds = estimator.kind == MeanEstimator::kCrossValidatedLasso ? static_cast<Index>(estimator.setting) : 0;
+  const Index folds = estimator.kind == MeanEstimator::kCrossValidatedLasso
+                          ? static_cast<Index>(estimator.setting)
+                          : 0;
   CrossValidatedLasso lasso(d, folds);
   Matrix fold_means(folds, d);
   Vector x(d), original(root.rows());
@@ -49,7 +53,9 @@ inline void run_mean_estimator(Key key, VectorIn shift, MatrixIn root, Index cou
     x = shift + noise * x;
     switch (estimator.kind) {
       case MeanEstimator::kEmpirical: break;
-      case MeanEstimator::kL1Ball: threshold = project_l1(x, estimator.setting, x, threshold); break;
+      case MeanEstimator::kL1Ball:
+        threshold = project_l1(x, estimator.setting, x, threshold);
+        break;
       case MeanEstimator::kCrossValidatedLasso:
         draw_fold_means({key[0], key[1], key[2], kFoldStream}, x, count, fold_means);
         lasso.fit(fold_means, count, x);

@@ -1,39 +1,67 @@
 // Summaries that treat each column alone: O(n d) time, O(d) memory, no allocation on one thread.
 #pragma once
 
+#include <array>
+#include <numeric>
+
 #include "gaussadvice/base/parallel.hpp"
 #include "gaussadvice/base/rows.hpp"
+#include "gaussadvice/base/simd.hpp"
 
 namespace gaussadvice {
 
 namespace detail {
 
-inline constexpr Index kStrip = 512;  // Columns whose running sums stay in the first-level cache.
+inline constexpr Index kStrip = 1024;  // Columns whose running sums stay in cache.
 
 // Calls visit(strip, j) on threads for strips of columns, j being the strip's first column.
 template <class T, class Visit>
 void for_column_strips(const Rows<T>& rows, const Visit& visit) {
+  // A column-major array is read as a few sequential streams.
+  const Index width = rows.column_stride == 1 ? kStrip : 8;
   const Index pieces = std::clamp<Index>(rows.count * rows.dimension >> 20, 1, 8);
-  const Index grain = round_up(ceil_div(rows.dimension, pieces), 64);
-  parallel_ranges(rows.dimension, grain, [&](Index begin, Index end) {
-    // A column-major array is read as a few sequential streams.
-    const Index width = rows.column_stride == 1 ? kStrip : 16;
-    for (Index j = begin; j < end; j += width) visit(rows.columns(j, std::min(end, j + width)), j);
-  });
+  parallel_ranges(rows.dimension, round_up(ceil_div(rows.dimension, pieces), width),
+                  [&](Index begin, Index end) {
+                    for (Index j = begin; j < end; j += width)
+                      visit(rows.columns(j, std::min(end, j + width)), j);
+                  });
 }
 
-// Calls update(j, value) for each entry, row after row, in a loop that vectorises.
-template <class T, class Update>
+// Calls update(j, values) with each column's next Step values, or with one of the last few, in a
+// loop over j that vectorises.
+template <std::size_t Step, class T, class Update>
 void for_entries(const Rows<T>& strip, const Update& update) {
-  for (Index i = 0; i < strip.count; ++i) {
-    const T* row = strip.row(i);
-    if (strip.column_stride == 1) {
+  constexpr Index kRows = Step;
+  const auto sweep = [&](auto stride) {
+    for (Index i = 0; i + kRows <= strip.count; i += kRows) {
+      const T* row = strip.row(i);
+      const Index below = strip.row_stride, width = strip.dimension;
+      for (Index k = 0; stride == 1 && below == width && k < kRows * width; k += 64 / sizeof(T))
+        simd::prefetch_ahead(row + k);
 #pragma GCC ivdep
-      for (Index j = 0; j < strip.dimension; ++j) update(j, row[j]);
-    } else {
-      for (Index j = 0; j < strip.dimension; ++j) update(j, row[j * strip.column_stride]);
+      for (Index j = 0; j < width; ++j) {
+        std::array<double, Step> values;
+        for (Index k = 0; k < kRows; ++k) values[k] = row[k * below + j * stride];
+        update(j, values);
+      }
     }
-  }
+  };
+  strip.column_stride == 1 ? sweep(std::integral_constant<Index, 1>()) : sweep(strip.column_stride);
+  if constexpr (Step > 1)
+    if (const Index left = strip.count % kRows)
+      for_entries<1>(strip.slice(strip.count - left, strip.count), update);
+}
+
+template <class T>
+double sum_of_offsets(const T* values, Index count) {
+  constexpr int kChains = 32;
+  double sums[kChains] = {}, total = 0;
+  const double centre = values[0];
+  Index i = 0;
+  for (; i + kChains <= count; i += kChains)
+    for (int k = 0; k < kChains; ++k) sums[k] += values[i + k] - centre;
+  for (; i < count; ++i) total += values[i] - centre;
+  return std::accumulate(sums, sums + kChains, total);
 }
 
 }  // namespace detail
@@ -44,11 +72,30 @@ void column_means(const Rows<T>& rows, VectorOut mean) {
   detail::for_column_strips(rows, [&](const Rows<T>& strip, Index first) {
     alignas(64) double centre[detail::kStrip], sum[detail::kStrip];
     for (Index j = 0; j < strip.dimension; ++j) centre[j] = strip(0, j), sum[j] = 0;
-    detail::for_entries(strip, [&](Index j, double x) { sum[j] += x - centre[j]; });
+    if (strip.row_stride == 1 && strip.count >= 64) {
+      for (Index j = 0; j < strip.dimension; ++j)
+        sum[j] = detail::sum_of_offsets(strip.data + j * strip.column_stride, strip.count);
+    } else {
+      detail::for_entries<1>(strip, [&](Index j, const auto& values) {
+        for (const double x : values) sum[j] += x - centre[j];
+      });
+    }
     for (Index j = 0; j < strip.dimension; ++j)
       mean[first + j] = centre[j] + sum[j] / static_cast<double>(strip.count);
   });
 }
+
+// A statistic's average over the columns, and its extremes with their columns.
+struct Range {
+  double mean = 0, least = HUGE_VAL, most = -HUGE_VAL;
+  Index least_at = 0, most_at = 0;
+
+  void include(double value, Index column, double weight) {
+    mean += weight * value;
+    if (value < least) least = value, least_at = column;
+    if (value > most) most = value, most_at = column;
+  }
+};
 
 // Each column's variance, skewness, kurtosis and serial correlation, for checking the model.
 class ColumnProfile {
@@ -67,34 +114,46 @@ class ColumnProfile {
       const auto field = [&](Field name) { return &state_(name, first); };
       double *centre = field(kCentre), *last = field(kLast), *steps = field(kSquaredSteps);
       double *s1 = field(kSum1), *s2 = field(kSum2), *s3 = field(kSum3), *s4 = field(kSum4);
-      detail::for_entries(strip, [=](Index j, double value) {
-        const double x = value - centre[j], xx = x * x;
-        s1[j] += x;
-        s2[j] += xx;
-        s3[j] += xx * x;
-        s4[j] += xx * xx;
-        steps[j] += square(x - last[j]);
-        last[j] = x;
+      detail::for_entries<4>(strip, [=](Index j, const auto& values) {
+        double a1 = s1[j], a2 = s2[j], a3 = s3[j], a4 = s4[j], moves = steps[j], previous = last[j];
+        for (const double value : values) {
+          const double x = value - centre[j], xx = x * x;
+          a1 += x, a2 += xx, a3 += xx * x, a4 += xx * xx;
+          moves += square(x - std::exchange(previous, x));
+        }
+        s1[j] = a1, s2[j] = a2, s3[j] = a3, s4[j] = a4, steps[j] = moves, last[j] = previous;
       });
     });
     count_ += rows.count;
   }
 
-  // Four rows: the centred sum of squares, skewness, excess kurtosis and von Neumann's serial
-  // correlation. The last three are 0 for a constant column.
-  void describe(MatrixOut out) const {
+  struct Description {
+    Range variance, skewness, kurtosis, serial;
+    Index stray = -1;  // A column that varies although its reference is zero.
+  };
+
+  // Over the columns whose reference variance is positive: the sample variance over the reference,
+  // skewness, excess kurtosis and von Neumann's serial correlation. Needs two rows.
+  Description describe(VectorIn reference) const {
     const double n = static_cast<double>(count_);
+    const double weight = 1 / static_cast<double>((reference.array() > 0).count());
+    Description all;
     for (Index j = 0; j < dimension(); ++j) {
       const double m = state_(kSum1, j) / n, r2 = state_(kSum2, j) / n, r3 = state_(kSum3, j) / n;
       const double variance = r2 - m * m;
-      const double third = r3 - m * (3 * r2 - 2 * m * m);
+      if (reference[j] == 0) {
+        if (all.stray < 0 && variance > square(1e-12 * state_(kCentre, j))) all.stray = j;
+        continue;
+      }
+      const double third = r3 - m * (3 * r2 - 2 * m * m), inverse = variance > 0 ? 1 / variance : 0;
       const double fourth = state_(kSum4, j) / n - m * (4 * r3 - m * (6 * r2 - 3 * m * m));
-      if (variance > 0)
-        out.col(j) << n * variance, third / (variance * std::sqrt(variance)),
-            fourth / square(variance) - 3, 1 - state_(kSquaredSteps, j) / (2 * n * variance);
-      else
-        out.col(j).setZero();
+      all.variance.include(variance * n / (n - 1) / reference[j], j, weight);
+      all.skewness.include(third * inverse * std::sqrt(inverse), j, weight);
+      // Each is centred on its exact mean for Gaussian rows.
+      all.kurtosis.include(inverse ? fourth * inverse * inverse - 3 + 6 / (n + 1) : 0, j, weight);
+      all.serial.include(inverse ? 1 - state_(kSquaredSteps, j) * inverse / (2 * n) : 0, j, weight);
     }
+    return all;
   }
 
  private:

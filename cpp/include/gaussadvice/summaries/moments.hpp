@@ -25,19 +25,16 @@ class MomentAccumulator {
   // Each panel is centred on its own mean and merged by Chan, Golub and LeVeque's update, whose
   // rank-one term rides along as one more row. Nothing is subtracted from the scatter.
   template <class T>
-  void add(const Rows<T>& rows) {
+  void add(const Rows<T>& rows, const Interrupt& interrupt = never_interrupt) {
     const Index step = panel_.rows() - 1;
     for (Index first = 0; first < rows.count; first += step) {
       const Index size = std::min(step, rows.count - first);
       if (count_ == 0)
         for (Index j = 0; j < centre_.size(); ++j) centre_[j] = rows(0, j);
       rows.slice(first, first + size).centre_into(centre_.data(), panel_.row(0), panel_.stride());
-      shift_.setZero();
-      for (Index i = 0; i < size; ++i) shift_ += panel_row(i);
-      shift_ /= static_cast<double>(size);
-      for (Index i = 0; i < size; ++i) panel_row(i) -= shift_;
-      shift_ -= mean_;
+      centre_panel(size);
       absorb(size, size);
+      if (first > 0) interrupt();
     }
   }
 
@@ -59,6 +56,22 @@ class MomentAccumulator {
  private:
   Eigen::Map<Vector> panel_row(Index i) { return {panel_.row(i), mean_.size()}; }
 
+  // Subtracts the mean of the panel's first rows from them, and sets shift_ to it less ours.
+  void centre_panel(Index size) {
+    for (Index j = 0; j < mean_.size(); j += simd::kLanes) {
+      simd::Pack even{}, odd{};
+      Index i = 0;
+      for (; i + 1 < size; i += 2)
+        even += simd::load(panel_.row(i) + j), odd += simd::load(panel_.row(i + 1) + j);
+      if (i < size) even += simd::load(panel_.row(i) + j);
+      const simd::Pack own = (even + odd) / static_cast<double>(size);
+      for (i = 0; i < size; ++i)
+        simd::store(panel_.row(i) + j, simd::load(panel_.row(i) + j) - own);
+      for (Index k = j; k < std::min(j + simd::kLanes, mean_.size()); ++k)
+        shift_[k] = own[k - j] - mean_[k];
+    }
+  }
+
   // Takes in `added` rows whose mean is ours plus shift_, and `pending` centred rows of the panel.
   void absorb(Index added, Index pending) {
     const double share = static_cast<double>(added) / static_cast<double>(count_ + added);
@@ -76,8 +89,9 @@ class MomentAccumulator {
 // How many rows each thread's piece of a Gram matrix takes: enough to repay a thread and the
 // piece's own d by d sum.
 inline Index gram_grain(Index count, Index dimension) {
+  if (dimension > kWide) return count;  // The product itself is threaded.
   const Index cells = (dimension + 8) * (dimension + 8);
-  const Index most = std::clamp<Index>((Index{1} << 18) / cells, 1, 8) * 2;
+  const Index most = std::clamp<Index>((Index{1} << 21) / cells, 1, 8) * 2;
   const Index pieces = std::clamp<Index>(count * cells / 10'000'000, 1, most);
   return std::max(ceil_div(count, pieces > 1 ? pieces / 2 * 2 : 1), 2 * kPanelRows);
 }
@@ -87,15 +101,18 @@ template <class T>
 void moments(const Rows<T>& rows, VectorOut mean, MatrixOut scatter,
              const Interrupt& interrupt = never_interrupt) {
   const Index grain = gram_grain(rows.count, rows.dimension);
-  std::vector<std::optional<MomentAccumulator>> pieces(ceil_div(rows.count, grain));
-  parallel_ranges(rows.count, grain, [&](Index begin, Index end) {
-    pieces[begin / grain]
-        .emplace(rows.dimension, std::min(end - begin, kPanelRows))
-        .add(rows.slice(begin, end));
-  }, interrupt);
-  for (std::size_t i = 1; i < pieces.size(); ++i) pieces[0]->merge(*pieces[i]);
-  pieces[0]->mean(mean);
-  pieces[0]->scatter(scatter);
+  const Index panel_rows =
+      std::min(rows.count, rows.dimension > kWide ? 2 * kPanelRows : kPanelRows);
+  MomentAccumulator total(rows.dimension, panel_rows);
+  std::vector<std::optional<MomentAccumulator>> others(ceil_div(rows.count, grain) - 1);
+  const auto read = [&](Index begin, Index end) {
+    if (begin == 0) return total.add(rows.slice(0, end));
+    others[begin / grain - 1].emplace(rows.dimension, panel_rows).add(rows.slice(begin, end));
+  };
+  others.empty() ? total.add(rows, interrupt) : parallel_ranges(rows.count, grain, read, interrupt);
+  for (const auto& other : others) total.merge(*other);
+  total.mean(mean);
+  total.scatter(scatter);
 }
 
 }  // namespace gaussadvice

@@ -31,6 +31,7 @@ void add_raw_moments(const Rows<T>& rows, MatrixOut gram, MatrixOut fourth,
       const Index size = std::min(kPanelRows, end - first);
       rows.slice(first, first + size).centre_into(origin.data(), panel.row(0), panel.stride());
       add_gram(panel, size, pieces[begin / grain][0]);
+      if (pieces.size() == 1) interrupt();
       if (fourth.size() == 0) continue;
       panel.matrix().topRows(size) = panel.matrix().topRows(size).cwiseAbs2();
       add_gram(panel, size, pieces[begin / grain][1]);
@@ -45,7 +46,9 @@ void add_raw_moments(const Rows<T>& rows, MatrixOut gram, MatrixOut fourth,
 // It needs only the norm of the Gram matrix, which is the same on the shorter side of the rows.
 template <class T>
 double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = never_interrupt) {
-  const Rows<T> tall = rows.count >= rows.dimension ? rows : Rows<T>{rows.data, rows.dimension, rows.count, rows.column_stride, rows.row_stride};
+  const Rows<T> tall = rows.count >= rows.dimension ? rows
+                                                    : Rows<T>{rows.data, rows.dimension, rows.count,
+                                                              rows.column_stride, rows.row_stride};
   Matrix gram = Matrix::Zero(tall.dimension, tall.dimension), unused;
   add_raw_moments(tall, gram, unused, interrupt);
   const Vector origin = Vector::Zero(rows.dimension);
@@ -57,11 +60,12 @@ double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = ne
     for (Index i = 0; i < size; ++i) own_products += square(panel.row(i).squaredNorm());
   }
   const double n = static_cast<double>(rows.count);
-  return (gram.squaredNorm() - own_products) / (n * (n - 1)) - 2 * gram.trace() / n + static_cast<double>(rows.dimension);
+  return (gram.squaredNorm() - own_products) / (n * (n - 1)) - 2 * gram.trace() / n +
+         static_cast<double>(rows.dimension);
 }
 
-// T_n on each block, from add_raw_moments' sums. With `fourth` empty, its Gaussian expectation given
-// the Gram matrix stands in: the statistic keeps its mean and loses variance.
+// T_n on each block, from add_raw_moments' sums. With `fourth` empty, its Gaussian expectation
+// given the Gram matrix stands in: the statistic keeps its mean and loses variance.
 inline void block_covariance_statistics(const Partition& partition, double n, MatrixIn gram,
                                         MatrixIn fourth, VectorOut out) {
   Matrix cells = gram.cwiseAbs2();

@@ -28,7 +28,8 @@ inline double likelihood_ratio(double count, VectorIn mean, MatrixIn scatter) {
   double divergence = mean.squaredNorm();
   for (Index i = 0; i < mean.size(); ++i) {  // Every term is nonnegative, so nothing cancels.
     const auto row = cholesky.upper().matrix().row(i).eval();
-    divergence += row.tail(mean.size() - i - 1).squaredNorm() + (square(row[i]) - 1 - 2 * std::log(row[i]));
+    divergence +=
+        row.tail(mean.size() - i - 1).squaredNorm() + (square(row[i]) - 1 - 2 * std::log(row[i]));
   }
   return count * divergence;
 }

@@ -49,7 +49,8 @@ inline Partition random_partition(Index dimension, Index block_size, Index block
   std::vector<Index> deck(dimension);
   std::iota(deck.begin(), deck.end(), 0);
   for (Index j = 0; j < blocks; ++j) {
-    for (Index i = 0; i < block_size; ++i) std::swap(deck[i], deck[i + generator.below(dimension - i)]);
+    for (Index i = 0; i < block_size; ++i)
+      std::swap(deck[i], deck[i + generator.below(dimension - i)]);
     std::sort(deck.begin(), deck.begin() + block_size);
     partition.members.insert(partition.members.end(), deck.begin(), deck.begin() + block_size);
     partition.close_block();
@@ -64,7 +65,8 @@ inline std::pair<Index, Index> coverage(const Partition& partition, int order) {
     for (const Index i : partition.block(j)) holders[i].push_back(j);
   Index least = partition.blocks(), most = 0;
   // Fixing a cell's indices one at a time leaves the blocks that hold all of them so far.
-  const auto descend = [&](const auto& self, const std::vector<Index>& shared, Index from, int left) -> void {
+  const auto descend = [&](const auto& self, const std::vector<Index>& shared, Index from,
+                           int left) -> void {
     least = std::min(least, static_cast<Index>(shared.size()));
     if (left == 1) {
       IndexVector counts = IndexVector::Zero(partition.dimension);

@@ -26,7 +26,9 @@ struct HypergeometricLaw {
 
   double mean() const { return trials * chance; }
   double variance() const { return mean() * (1 - chance) * (total - trials) / (total - 1); }
-  double asymmetry() const { return (1 - 2 * chance) * (total - 2 * trials) / std::max(total - 2, 1.0); }
+  double asymmetry() const {
+    return (1 - 2 * chance) * (total - 2 * trials) / std::max(total - 2, 1.0);
+  }
   double mode() const { return std::floor((trials + 1) * (ones + 1) / (total + 2)); }
   double next_over_this(double k) const {
     return (trials - k) * (ones - k) / ((k + 1) * (total - trials - ones + k + 1));
@@ -48,10 +50,12 @@ class CountSampler {
       chance_.push_back(chance_.back() * law.next_over_this(k));
 
     const std::size_t size = chance_.size();
-    const double scale = static_cast<double>(size) / std::accumulate(chance_.begin(), chance_.end(), 0.0);
+    const double scale =
+        static_cast<double>(size) / std::accumulate(chance_.begin(), chance_.end(), 0.0);
     alias_.resize(size), short_.clear(), tall_.clear();
     for (std::size_t i = 0; i < size; ++i)
-      alias_[i] = static_cast<Index>(i), ((chance_[i] *= scale) < 1 ? short_ : tall_).push_back(alias_[i]);
+      alias_[i] = static_cast<Index>(i),
+      ((chance_[i] *= scale) < 1 ? short_ : tall_).push_back(alias_[i]);
     while (!short_.empty() && !tall_.empty()) {
       const Index donor = alias_[short_.back()] = tall_.back();
       chance_[donor] -= 1 - chance_[short_.back()];
@@ -105,7 +109,8 @@ double count_pvalue(const Key& key, VectorIn observed, const LawOf& law_of, Inde
   for (std::size_t i = 1; i < sums.size(); ++i) sums[0] += sums[i];
   const Eigen::ArrayXd scores = sums[0].col(0).max(sums[0].col(1).abs());
   const double tie = 1e-9 * (std::abs(scores[0]) + 1);
-  return static_cast<double>((scores >= scores[0] - tie).count()) / static_cast<double>(resamples + 1);
+  return static_cast<double>((scores >= scores[0] - tie).count()) /
+         static_cast<double>(resamples + 1);
 }
 
 }  // namespace gaussadvice

@@ -8,13 +8,24 @@ namespace gaussadvice {
 
 // Each coordinate's 2 m KL(ones / m || q), as a square root that has the sign of the difference.
 inline void signed_root_deviances(double count, VectorIn ones, VectorIn q, VectorOut out) {
-  const auto term = [](double seen, double expected) {
-    return seen == 0 ? expected : seen * std::log1p((seen - expected) / expected) - (seen - expected);
+  constexpr Index kBlock = 128;
+  using Block = Eigen::Array<double, Eigen::Dynamic, 1, 0, kBlock>;
+  // seen log(seen / expected) - (seen - expected), in a form that keeps its accuracy near zero.
+  const auto term = [](const Block& seen, const Block& expected) -> Block {
+    const Block ratio = (seen / expected.max(1e-300)).max(1e-300).min(1e300);
+    return seen * (ratio.log() - (ratio - 1) / ratio) + (seen == 0).select(expected, 0);
   };
-  for (Index i = 0; i < q.size(); ++i) {
-    const double expected = count * q[i];
-    const double half = term(ones[i], expected) + term(count - ones[i], count * (1 - q[i]));
-    out[i] = std::copysign(std::sqrt(2 * std::max(half, 0.0)), ones[i] - expected);
+  for (Index first = 0; first < q.size(); first += kBlock) {
+    const Index size = std::min(kBlock, q.size() - first);
+    const Block seen = ones.segment(first, size), chance = q.segment(first, size);
+    const Block roots =
+        (2 * (term(seen, count * chance) + term(count - seen, count * (1 - chance))).max(0.0))
+            .sqrt();
+    for (Index i = 0; i < size; ++i) {
+      const bool impossible =
+          (chance[i] == 0 && seen[i] > 0) || (chance[i] == 1 && seen[i] < count);
+      out[first + i] = std::copysign(impossible ? HUGE_VAL : roots[i], seen[i] - count * chance[i]);
+    }
   }
 }
 
@@ -30,9 +41,11 @@ inline double product_tv_bound(double statistic, double count, VectorIn q, doubl
     const double scarcity = (spreads >= cutoff).select(2 / spreads, 0).sum();
     const double least = (spreads >= cutoff).select(spreads, HUGE_VAL).minCoeff();
     const auto log_factor = [&](double t) {
-      return credited * (std::log1p(t * (1.5 * t - 1))) + scarcity * t * (1.0 / 3 + 3 * t) / (1 + t * (1.5 * t - 1));
+      return credited * (std::log1p(t * (1.5 * t - 1))) +
+             scarcity * t * (1.0 / 3 + 3 * t) / (1 + t * (1.5 * t - 1));
     };
-    const double own = renyi_tv_bound(statistic, count, share, log_factor) / std::sqrt(1 - 3.26 / least);
+    const double own =
+        renyi_tv_bound(statistic, count, share, log_factor) / std::sqrt(1 - 3.26 / least);
     if (own < bound) bound = own;
   }
   return bound;

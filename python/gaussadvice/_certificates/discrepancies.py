@@ -9,7 +9,7 @@ from gaussadvice._base.options import fraction, one_of
 from gaussadvice._base.types import Array, Data
 from gaussadvice._inputs.covariance import correlation_of
 from gaussadvice._inputs.labels import name_of
-from gaussadvice._inputs.rows import as_tables, summarise
+from gaussadvice._inputs.rows import summarise
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.results import Discrepancy
@@ -32,8 +32,9 @@ def find_discrepancies(
     """
     guess, alpha = as_gaussian(advice), fraction("alpha", alpha)
     one_of("control", control, ("familywise", "fdr"))
-    tables = as_tables(rows, guess.dimension, guess.labels)
-    moments = summarise(tables, lambda table: Moments._of(table, covariance))
+    moments = summarise(
+        rows, Moments._of if covariance else Moments._mean_of, guess.dimension, guess.labels
+    )
     if covariance and moments.n < 4:
         raise ValueError(f"testing a covariance needs at least 4 rows, but got {moments.n}")
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -45,7 +46,9 @@ def find_discrepancies(
         own, start = adjusted[start : start + len(pvalues)], start + len(pvalues)
         for k in np.flatnonzero(own <= alpha):
             names = tuple(name_of(moments.labels, axis[k]) for axis in columns)
-            found.append(Discrepancy(kind, names, float(advised[k]), float(observed[k]), float(own[k])))
+            found.append(
+                Discrepancy(kind, names, float(advised[k]), float(observed[k]), float(own[k]))
+            )
     return sorted(found, key=lambda discrepancy: discrepancy.pvalue)
 
 
@@ -59,7 +62,9 @@ def _means(moments: Moments, advice: Gaussian) -> _Tests:
     if moments._scatter is None:
         tails = special().ndtr(-gap * np.sqrt(moments.n / advice._variances))
     else:
-        tails = special().stdtr(moments.n - 1, -gap * np.sqrt(moments.n / moments._covariance.diagonal()))
+        tails = special().stdtr(
+            moments.n - 1, -gap * np.sqrt(moments.n / moments._covariance.diagonal())
+        )
     pvalues = np.where(gap > 0, 2 * tails, 1)
     return "mean", (np.arange(len(gap)),), advice._mean, moments._mean, pvalues
 

@@ -6,18 +6,16 @@ from gaussadvice import _core
 from gaussadvice._base.laws import (
     normal_quantile,
     shift_total_variation,
-    smallest_count,
     special,
 )
 from gaussadvice._base.options import fraction
 from gaussadvice._base.types import Data
-from gaussadvice._inputs.rows import Table, as_table, as_tables, summarise
+from gaussadvice._inputs.rows import Table, as_table, summarise
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
 from gaussadvice._sampling.gaussian_reader import GaussianReader
 from gaussadvice.results import Certificate
-from gaussadvice.testers.statistics import covariance_statistic
 
 
 def likelihood_ratio(moments: Moments, candidate: Gaussian) -> float:
@@ -31,7 +29,7 @@ def certify_mean(rows: Data, advice: object, *, delta: float = 0.05) -> Certific
     """An exact upper confidence bound on the advice's TV error, its covariance being known."""
     guess, delta = as_gaussian(advice), fraction("delta", delta)
     reader = GaussianReader(guess)
-    moments = summarise(as_tables(rows, guess.dimension, guess.labels), reader.read)
+    moments = summarise(rows, reader.read, guess.dimension, guess.labels)
     if mismatch := support_mismatch(moments, guess):
         return _refusal(mismatch, 0.0, moments.n, delta)
     y = _core.mean_statistic(moments.n, guess._whitening.whiten(moments._mean - guess._mean))
@@ -73,15 +71,17 @@ def _largest_noncentrality(y: float, degrees: int, delta: float) -> float:
     ceiling = (math.sqrt(y) + max(normal_quantile(delta), 0)) ** 2
     if y > 1e5 * degrees + 1e6 or delta < 1e-30:  # Beyond where SciPy computes the law well.
         return ceiling
-    step = ceiling / 2**32
-    return step * smallest_count(lambda k: special().chndtr(y, degrees, k * step) <= delta)
+    exact = float(special().chndtrinc(y, degrees, delta))
+    return exact if special().chndtr(y, degrees, exact) <= delta * (1 + 1e-6) else ceiling
 
 
 def _few_rows_pvalue(table: Table, guess: Gaussian) -> float:
     """From the gamma law with the first three null moments of T_n."""
     n, d = len(table), guess.rank
     pairs, cells = n * (n - 1) / 2, d * (d + 1) / 2
-    total = pairs * covariance_statistic(guess._whitening.whiten(table.dense() - guess._mean))
+    total = pairs * _core.covariance_statistic(
+        guess._whitening.whiten(table.dense().astype(float) - guess._mean)
+    )
     variance = 4 * cells * pairs
     third = pairs * (8 * d * (d * d + 3 * d + 4) + 16 * (n - 2) * cells)
     scale = third / (2 * variance)
