@@ -86,7 +86,10 @@ def check_columns(rows):
     centred = rows - rows.mean(axis=0)
     squares = centred * centred
     pairs = (centred, centred), (squares, centred), (squares, squares), (centred[1:], centred[:-1])
-    return [np.einsum("ij,ij->j", a, b) for a, b in pairs], np.sort(rows[:, 0])
+    gram = (
+        centred[:512].T @ centred[:512] if rows.shape[1] <= 100 else centred[:96] @ centred[:96].T
+    )
+    return [np.einsum("ij,ij->j", a, b) for a, b in pairs], np.sort(rows[:, 0]), np.vdot(gram, gram)
 
 
 def certify_gaussian(rows):

@@ -1,9 +1,15 @@
+import sys
 from functools import partial
 
 import numpy as np
+import pytest
 from scipy import stats
 
 import gaussadvice as ga
+
+linux_only = pytest.mark.skipif(
+    sys.platform != "linux", reason="reads or caps memory as Linux does"
+)
 
 
 def standard(d):

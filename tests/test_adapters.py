@@ -60,7 +60,8 @@ def test_the_estimator_follows_the_frames_column_order():
     assert list(fitted.feature_names_in_) == list(backward.columns)
     expected = ga.estimate_gaussian(frame[60:], advice).distribution.covariance
     assert_allclose(fitted.covariance_, expected.iloc[::-1, ::-1], rtol=1e-6)
-    assert len(fitted.mahalanobis(backward)) == len(backward)
+    assert_allclose(fitted.mahalanobis(frame[60:]), fitted.mahalanobis(backward))
+    assert list(fitted.estimate_.distribution.labels) == list(backward.columns)
 
 
 def test_other_objects_serve_as_advice(rng):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.covariance import LedoitWolf
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_digits
 
 import gaussadvice as ga
 from cases import correlated_pairs, random_advice
@@ -176,3 +176,46 @@ def test_false_discrepancies_are_controlled(rng, n, d, correlation, control):
         ],
         0.05,
     )
+
+
+def test_heavy_tails_do_not_pass_for_discrepancies(rng):
+    def rows():
+        return rng.standard_normal((250, 15)) * np.sqrt(4 / rng.chisquare(6, (250, 1)))
+
+    assert_rate_at_most(
+        [bool(ga.find_discrepancies(rows(), standard(15))) for _ in range(300)], 0.05
+    )
+
+
+def test_rare_values_that_coincide_are_not_taken_for_a_law(rng):
+    rows = rng.standard_normal((100, 5))
+    rows[:, 3:] = np.eye(100, 1)
+    assert np.linalg.eigvalsh(ga.estimate_gaussian(rows).distribution.covariance)[0] > 1e-3
+    pixels, digit = load_digits(return_X_y=True)
+    for _ in range(20):
+        train, test = np.split(rng.permutation(pixels[digit == 3]), [100])
+        assert (
+            ga.estimate_gaussian(train).distribution.logpdf(test).mean()
+            > LedoitWolf().fit(train).score(test) - 25
+        )
+
+
+def test_a_column_that_happens_to_be_constant_keeps_good_advice(rng):
+    counts, advice = rng.poisson(0.1, (5000, 30)), ga.Gaussian(np.full(30, 0.1), 0.1)
+    assert not counts[:20].any(axis=0).all()
+    assert (
+        ga.estimate_gaussian(counts[:20], advice).distribution.logpdf(counts).mean()
+        > advice.logpdf(counts).mean() - 4
+    )
+
+
+def test_the_mean_survives_a_wrong_known_covariance(rng):
+    data, benign = load_breast_cancer(return_X_y=True)
+    advice, truth = (ga.Moments.from_rows(data[benign == k]).distribution for k in (0, 1))
+    rows = truth.sample(30, rng)
+    assert_allclose(ga.estimate_mean(rows, advice).distribution.mean, rows.mean(axis=0))
+    shift = np.arange(500) < 10
+    for scale in (0.1, 10):
+        assert ga.estimate_mean(
+            scale * (shift + rng.standard_normal((50, 500))), standard(500)
+        ).changed in (10, 11)

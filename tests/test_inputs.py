@@ -251,3 +251,26 @@ def test_the_scikit_learn_estimator_refuses_bad_values_by_position():
 def test_bad_options_are_named(options):
     with pytest.raises((ValueError, TypeError), match=list(options)[-1]):
         ga.learn_mean(ROWS, ADVICE, **options)
+
+
+def test_an_iterator_of_vectors_gives_rows():
+    for rows in (iter(ROWS), map(tuple, ROWS), (row for _, row in pd.DataFrame(ROWS).iterrows())):
+        assert_allclose(ga.Moments.from_rows(rows).covariance, np.cov(ROWS.T))
+    assert ga.learn_gaussian(iter(ROWS), epsilon=0.3).distribution.dimension == 3
+
+
+def test_what_storage_does_to_singular_advice_is_forgiven(rng):
+    rows = rng.standard_normal((40, 64))
+    assert ga.Gaussian(np.zeros(64), np.cov(rows.T).round(6)).rank == 39
+    rows = np.column_stack([np.full(400, 0.1), ROWS])
+    assert ga.certify_gaussian(
+        rows.astype(np.float32), ga.Gaussian([0.1, 0, 0, 0], [0, 1, 1, 1])
+    ).certified
+    assert ga.total_variation(ga.Gaussian([1e14]), ga.Gaussian([1e14 + 3])) > 0.8
+
+
+def test_other_mistakes_are_named():
+    with pytest.raises(TypeError, match="not NoneType"):
+        ga.learn_mean(lambda n: None, ADVICE, epsilon=0.1)
+    with pytest.raises(ValueError, match="row 7, column 1 is masked"):
+        ga.Moments.from_rows(list(np.ma.masked_invalid(spoiled(np.nan, float))))

@@ -14,7 +14,7 @@ from cases import (
     sparse_shift,
     symmetric_root,
 )
-from helpers import assert_rate_at_most, mean_draws, misses, sampler, standard
+from helpers import assert_rate_at_most, linux_only, mean_draws, misses, sampler, standard
 from memory import peak_megabytes
 
 
@@ -139,7 +139,10 @@ def test_a_source_that_runs_out_gives_its_best(rng):
     assert ga.total_variation(result.distribution, truth) < 0.15
     assert ga.learn_mean(rows[: 200 + result.n_missing], standard(500), epsilon=0.1).certified
     for n in (1, 2, 30):
-        assert not ga.learn_gaussian(rows[:n, :60], standard(60), epsilon=0.1).certified
+        for advice in (standard(60), None):
+            short = ga.learn_gaussian(rows[:n, :60], advice, epsilon=0.1)
+            assert not short.certified
+            assert n < 30 or ga.kl_divergence(ga.Gaussian(truth.mean[:60]), short) < 4
 
 
 def test_a_failing_sampler_keeps_what_was_paid_for(rng):
@@ -196,6 +199,7 @@ def test_progress_shows_and_changes_nothing(rng, capsys):
     assert shown.rounds == ga.learn_mean(rows, standard(200), epsilon=0.1).rounds
 
 
+@linux_only
 def test_a_million_dimensions_fit_in_500_megabytes():
     script = """
 import numpy as np, gaussadvice as ga

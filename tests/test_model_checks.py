@@ -100,3 +100,42 @@ def test_independent_bits_raise_no_alarm(p):
     truth = ga.BinaryProduct(p)
     for seed in range(15):
         assert ga.learn_product(sampler(truth, seed), truth, epsilon=0.15).certified
+
+
+def test_subtler_dependence_is_seen(rng):
+    def normals(n, d=200):
+        return rng.standard_normal((n, d))
+
+    samplers = {
+        "common factor": lambda n: 0.8**0.5 * normals(n) + 0.2**0.5 * normals(n, 1),
+        "paired columns": lambda n: (
+            0.95**0.5 * normals(n, 100).repeat(2, axis=1) + 0.05**0.5 * normals(n)
+        ),
+        "antithetic": lambda n: np.vstack([x := normals(n // 2 + 1), -x])[:n] + 0.04,
+        "lag two": lambda n: ((x := normals(n + 2))[2:] + x[:-2]) / 2**0.5,
+        "offset in each call": lambda n: normals(n) + 0.06 * normals(1),
+    }
+    for name, source in samplers.items():
+        assert not ga.learn_mean(source, standard(200), epsilon=0.1).certified, name
+    assert_refused(ga.learn_gaussian(lambda n: rng.random(n) < 0.5, epsilon=0.1))
+    assert_refused(ga.learn_gaussian(lambda n: np.ones((n, 3)), standard(3), epsilon=0.1))
+
+
+def test_dependence_among_rare_or_late_bits_is_seen(rng):
+    samplers = [
+        lambda n: np.eye(100, dtype=bool)[rng.integers(100, size=n)],
+        lambda n: (rng.random((n, 1)) < 0.003).repeat(200, axis=1),
+        lambda n: (rng.random((n, 300)) < 0.5)[:, np.arange(400).clip(max=299)],
+    ]
+    for source in samplers:
+        assert "sums" in ga.learn_product(source, epsilon=0.1).reason
+
+
+@pytest.mark.parametrize(
+    ("learn", "d"),
+    [(ga.learn_mean, 3), (ga.learn_mean, 60), (ga.learn_mean, 300), (ga.learn_gaussian, 15)],
+)
+def test_adaptive_sampling_raises_no_alarm(learn, d):
+    assert all(
+        learn(sampler(standard(d), seed), standard(d), epsilon=0.2).certified for seed in range(150)
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gaussadvice as ga
-from helpers import sampler, standard
+from helpers import linux_only, sampler, standard
 
 PRELUDE = "import os, signal, sys, numpy as np, gaussadvice as ga\nrng = np.random.default_rng(0)\n"
 
@@ -77,6 +77,7 @@ def test_importing_loads_no_heavy_library():
     assert run(f"print({heavy} & set(sys.modules))") == "set()\n"
 
 
+@linux_only
 def test_oversized_requests_are_refused_before_they_allocate():
     script = """
 import resource, scipy.special

@@ -33,7 +33,7 @@ def test_projection_of_long_vectors(rng, fraction):
 def test_projection_edges():
     assert not project_l1([1, -2], 0).any()
     assert project_l1([1, -2], np.inf).tolist() == [1, -2]
-    assert np.abs(project_l1([1e17, 3, 1e17], 1)).sum() <= 1
+    assert project_l1([1e20, 3, -1e20], 1).tolist() == [0.5, 0, -0.5]
     with pytest.raises(ValueError, match="nan at entry 40"):
         project_l1([*range(40), np.nan, *range(40)], 1)
     with pytest.raises(ValueError, match="radius"):

@@ -4,7 +4,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import closing
 from itertools import combinations
 from multiprocessing import get_context
@@ -19,7 +19,7 @@ from sklearn.linear_model import Lasso
 import gaussadvice as ga
 from cases import random_advice
 from gaussadvice import _core, bounds, study, testers
-from helpers import standard
+from helpers import linux_only, standard
 from memory import peak_megabytes
 from rivals import l1_ball_study, lasso_lars_cv
 
@@ -71,6 +71,13 @@ def test_threads_and_pools_give_the_same_bits(reference):
 
 def test_long_learner_studies_move_to_processes(reference, monkeypatch):
     monkeypatch.setattr(study.schedule, "_WORTH_PROCESSES", -1)
+    monkeypatch.setattr(study.schedule, "_TRIAL_SECONDS", 0)
+    assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=2), reference)
+
+
+def test_a_first_batch_that_outlasts_the_wait(reference, monkeypatch):
+    waits = iter([wait([])])
+    monkeypatch.setattr(study.schedule, "wait", lambda *a, **k: next(waits, None) or wait(*a, **k))
     monkeypatch.setattr(study.schedule, "_TRIAL_SECONDS", 0)
     assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=2), reference)
 
@@ -236,6 +243,10 @@ def test_failures_are_recorded_and_summaries_skip_them():
 def test_mistakes_are_refused_before_running():
     with pytest.raises(ValueError, match="needs n >= 5"):
         study.run(study.sparse_shift(s=1, q=1, n=4), METHODS, replicates=1)
+    with pytest.raises(TypeError, match="epsilon"):
+        study.Learner(ga.learn_mean)
+    with pytest.raises(TypeError, match="rows, advice"):
+        study.run(SCENARIOS, lambda rows: rows, replicates=1)
     with pytest.raises(TypeError, match="instance"):
         study.run(SCENARIOS, [study.Empirical], replicates=1)
 
@@ -344,6 +355,7 @@ def test_the_first_checkpoint_format_opens_and_resumes(tmp_path):
     assert stored.n_failed == 6
 
 
+@linux_only
 def test_ten_million_replicates_need_little_beyond_their_columns():
     script = """
 from gaussadvice import study

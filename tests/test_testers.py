@@ -132,6 +132,7 @@ def test_too_few_samples_is_not_a_rejection(rng):
     for tester in (testers.tolerant_mean_test, testers.tolerant_covariance_test):
         short = tester(rows[:10], 0, 0.3)
         assert (short.outcome, short.n_samples) == (Outcome.TOO_FEW_SAMPLES, 10)
+        assert not short
         assert tester(rows[: short.n_needed], 0, 0.3).outcome is Outcome.ACCEPT
         assert tester(1.5 * rows + 1, 0, 0.3).outcome is Outcome.REJECT
     with pytest.raises(ValueError, match="divides by epsilon1"):

@@ -59,6 +59,8 @@ void register_blocks(py::module_& module) {
               [&](const auto& rows) { add_raw_moments(rows, gram, fourth, keyboard_interrupt()); });
   });
 
+  module.def("scatter_traces", scatter_traces, WithoutGil());
+
   module.def("covariance_statistic", [](const py::array& array) {
     double statistic = 0;
     with_rows(array, [&](const auto& rows) {

@@ -33,13 +33,14 @@ void register_summaries(py::module_& module) {
            })
       .def("describe", [](const ColumnProfile& profile, VectorIn reference) {
         require(reference.size() == profile.dimension(), "the reference has the wrong length");
-        const auto [variance, skewness, kurtosis, serial, stray] = profile.describe(reference);
+        const auto [variance, skewness, kurtosis, serial, between, stray] =
+            profile.describe(reference);
         const auto fields = [](const Range& r) {
           return std::tuple{r.mean, r.least, r.most, r.least_at, r.most_at};
         };
-        return std::pair{
+        return std::tuple{
             std::array{fields(variance), fields(skewness), fields(kurtosis), fields(serial)},
-            stray};
+            between, profile.batches(), stray};
       });
 }
 

@@ -1,5 +1,6 @@
 """`estimate_gaussian` as a scikit-learn covariance estimator."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._inputs.arrays import real_array, require_finite
-from gaussadvice._inputs.labels import labels_of
+from gaussadvice._inputs.labels import alignment, is_pandas, labels_of
 from gaussadvice._model.gaussian import as_gaussian
 
 
@@ -41,11 +42,17 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
         return type(self)(self.advice, ordered=self.ordered)
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        advice = None if self.advice is None else as_gaussian(self.advice)
-        if advice is not None:
-            advice = advice._aligned(labels_of(X, "rows"))
-        rows = self._checked(X, reset=True, ensure_min_samples=3)
-        self.estimate_ = estimate_gaussian(rows, advice, ordered=self.ordered)
+        advice, labels = (
+            None if self.advice is None else as_gaussian(self.advice),
+            labels_of(X, "rows"),
+        )
+        advice = advice and advice._aligned(labels)
+        estimate = estimate_gaussian(
+            self._checked(X, reset=True, ensure_min_samples=3), advice, ordered=self.ordered
+        )
+        if labels is not None:
+            estimate = replace(estimate, distribution=estimate.distribution._with_labels(labels))
+        self.estimate_ = estimate
         fitted = self.estimate_.distribution
         self.location_, self.covariance_ = fitted._mean.copy(), fitted._covariance.copy()
         gram, scale = fitted._whitening.unit_precision
@@ -55,7 +62,10 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
     def score_samples(self, X: Data) -> Array:
         """The log density of each row."""
         check_is_fitted(self)
-        return self.estimate_.distribution.logpdf(self._checked(X, reset=False))
+        fitted = self.estimate_.distribution
+        if (order := alignment(labels_of(X, "rows"), fitted.labels, "rows")) is not None:
+            X = X.iloc[:, order] if is_pandas(X) else X[:, order.tolist()]
+        return fitted.logpdf(self._checked(X, reset=False))
 
     def score(self, X: Data, y: Data = None) -> float:
         """The mean log density of the rows."""

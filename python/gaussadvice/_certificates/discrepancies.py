@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.laws import special
 from gaussadvice._base.options import fraction, one_of
 from gaussadvice._base.types import Array, Data
-from gaussadvice._inputs.covariance import correlation_of
+from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._inputs.labels import name_of
-from gaussadvice._inputs.rows import summarise
+from gaussadvice._inputs.rows import Table, as_table, summarise
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.results import Discrepancy
@@ -25,21 +26,25 @@ def find_discrepancies(
 ) -> list[Discrepancy]:
     """The advice's means, variances and correlations that the rows contradict, the clearest first.
 
-    For independent Gaussian rows, "familywise" control (Holm) keeps the chance of any false finding
+    For independent rows, "familywise" control (Holm) keeps the chance of any false finding
     to `alpha`, and "fdr" (Benjamini and Yekutieli) their expected proportion. Each number is tested
     whatever the truth of the others. `covariance=False` tests only the means, in O(n d), taking the
     advice's variances as known.
     """
     guess, alpha = as_gaussian(advice), fraction("alpha", alpha)
     one_of("control", control, ("familywise", "fdr"))
-    moments = summarise(
-        rows, Moments._of if covariance else Moments._mean_of, guess.dimension, guess.labels
-    )
-    if covariance and moments.n < 4:
-        raise ValueError(f"testing a covariance needs at least 4 rows, but got {moments.n}")
     with np.errstate(divide="ignore", invalid="ignore"):
-        tests = [_means(moments, guess)]
-        tests += [_variances(moments, guess), _correlations(moments, guess)] if covariance else []
+        if covariance:
+            table = as_table(rows, guess.dimension, guess.labels).require(4, "testing a covariance")
+            moments = Moments._of(table)
+            inflation = _tail_inflation(table, moments)
+            tests = [
+                _variances(moments, guess, inflation),
+                _correlations(moments, guess, inflation),
+            ]
+        else:
+            moments, tests = summarise(rows, Moments._mean_of, guess.dimension, guess.labels), []
+        tests.insert(0, _means(moments, guess))
     adjusted = _adjusted(np.concatenate([test[-1] for test in tests]), control)
     found, start = [], 0
     for kind, columns, advised, observed, pvalues in tests:
@@ -56,6 +61,25 @@ _Tests = tuple[str, tuple[Array, ...], Array, Array, Array]
 """The kind; the columns of each test, its advised and observed values, and its p-value."""
 
 
+def _tail_inflation(table: Table, moments: Moments) -> Array:
+    """How many times noisier than for Gaussian rows each variance and correlation is: at least 1.
+
+    A column's own tails often go unseen in a sample, so none counts as lighter than the average.
+    """
+    d, scale = (
+        table.dimension,
+        inverse_or_zero(np.sqrt(moments._full_scatter.diagonal() / moments.n)),
+    )
+    second, fourth = np.zeros((d, d)), np.zeros((d, d))
+    for chunk in table.chunks():
+        _core.add_raw_moments((chunk.dense().astype(float) - moments._mean) * scale, second, fourth)
+    ratios = fourth / moments.n / (1 + 2 * np.square(second / moments.n))
+    own = (3 * ratios.diagonal() - 1) / 2
+    inflation = np.maximum(ratios, max(ratios.mean(), 1))
+    np.fill_diagonal(inflation, np.maximum(own, max(own.mean(), 1)))
+    return inflation
+
+
 def _means(moments: Moments, advice: Gaussian) -> _Tests:
     gap = np.abs(moments._mean - advice._mean)
     gap[gap <= 1e-12 * np.abs(advice._mean)] = 0
@@ -69,15 +93,15 @@ def _means(moments: Moments, advice: Gaussian) -> _Tests:
     return "mean", (np.arange(len(gap)),), advice._mean, moments._mean, pvalues
 
 
-def _variances(moments: Moments, advice: Gaussian) -> _Tests:
-    sample, degrees = moments.distribution, moments.n - 1
+def _variances(moments: Moments, advice: Gaussian, inflation: Array) -> _Tests:
+    sample, degrees = moments.distribution, (moments.n - 1) / inflation.diagonal()
     statistic = degrees * sample._variances / advice._variances
     tails = np.minimum(special().chdtr(degrees, statistic), special().chdtrc(degrees, statistic))
     pvalues = np.where(sample._varies | advice._varies, 2 * tails, 1)
     return "variance", (np.arange(len(tails)),), advice._variances, sample._variances, pvalues
 
 
-def _correlations(moments: Moments, advice: Gaussian) -> _Tests:
+def _correlations(moments: Moments, advice: Gaussian, inflation: Array) -> _Tests:
     """Kraemer's t approximation: exact at zero, and unlike Fisher's z it holds far in the tails."""
     pairs = np.triu_indices(advice.dimension, 1)
     observed, advised = (
@@ -86,7 +110,9 @@ def _correlations(moments: Moments, advice: Gaussian) -> _Tests:
     )
     n = moments.n
     gap = np.arctanh(observed) - np.arctanh(advised) - advised / (2 * (n - 1))
-    pvalues = 2 * special().stdtr(n - 2, -np.sqrt(n - 2) * np.sinh(np.abs(gap)))
+    pvalues = 2 * special().stdtr(
+        n - 2, -np.sqrt((n - 2) / inflation[pairs]) * np.sinh(np.abs(gap))
+    )
     defined = advice._varies & moments.distribution._varies
     pvalues[~(defined[pairs[0]] & defined[pairs[1]])] = 1
     return "correlation", pairs, advised, observed, pvalues

@@ -9,6 +9,7 @@ from gaussadvice._base.blas import single_threaded_blas
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.stein import stein_mean
+from gaussadvice._estimators.ties import trust_in_correlations
 from gaussadvice._inputs.covariance import EPSILON, rank_tolerance
 from gaussadvice._inputs.rows import Table, as_table
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
@@ -37,20 +38,25 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
     deviations = np.sqrt(whole._covariance.diagonal())
     live = varies(deviations, whole._mean)
 
-    # A constant column keeps the advice's variance, or 1, counted as one row among the others.
-    fallback = np.ones(len(live)) if guess is None else np.where(guess._varies, guess._variances, 1)
-    covariance, mean = np.diag(fallback / whole.n), whole._mean.copy()
+    # Nothing in the rows gives a constant column's scale. It takes the advice's variance, or else
+    # a typical column's, as if seen in ten more rows.
+    fallback = np.full(len(live), np.median(deviations[live]) ** 2 if live.any() else 1.0)
+    if guess is not None:
+        fallback = np.where(guess._varies, guess._variances, fallback)
+    covariance, mean = np.diag(fallback * 10 / (whole.n + 10)), whole._mean.copy()
     contributions, gain = np.ones(1), 0.0
     if live.any():
         cells, scale = np.ix_(live, live), deviations[live]
         units = np.outer(scale, scale)
-        correlation = whole._covariance[cells] / units
-        splits = [_split(folds, k, live, units) for k in range(len(folds))]
+        correlation, trust = whole._covariance[cells] / units, trust_in_correlations(table)[live]
+        damping = np.outer(trust, trust)
+        np.fill_diagonal(damping, 1)
+        splits = [_split(folds, k, live, units, damping) for k in range(len(folds))]
         prior = None if guess is None else _standardised(guess, live, units)
         tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
         with single_threaded_blas():
             mixed, contributions, gain = _core.fit_stack(
-                correlation, whole.n - 1, splits, prior, tolerance
+                correlation * damping, whole.n - 1, splits, prior, tolerance
             )
             if guess is not None:
                 offset = (whole._mean - guess._mean)[live] / scale
@@ -78,7 +84,7 @@ def _read_folds(table: Table, ordered: bool) -> list[Moments]:
 
 
 def _split(
-    folds: list[Moments], k: int, live: Array, units: Array
+    folds: list[Moments], k: int, live: Array, units: Array, damping: Array
 ) -> tuple[Array, int, Array, float]:
     first, *others = folds[:k] + folds[k + 1 :]
     training, held = sum(others, first), folds[k]
@@ -86,7 +92,12 @@ def _split(
     second_moments = held._full_scatter / held.n + shift[:, None] * shift
     cells: Any = ... if live.all() else np.ix_(live, live)
     share = held.n / (held.n + training.n)
-    return training._covariance[cells] / units, training.n - 1, second_moments[cells] / units, share
+    return (
+        training._covariance[cells] / units * damping,
+        training.n - 1,
+        second_moments[cells] / units,
+        share,
+    )
 
 
 def _standardised(advice: Gaussian, live: Array, units: Array) -> Array:

@@ -3,25 +3,44 @@
 from typing import Any
 
 from gaussadvice._base.types import Data
-from gaussadvice._inputs.rows import summarise
+from gaussadvice._inputs.rows import Table, summarise
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.mean_fit import fit_mean
 from gaussadvice._model.moments import Moments
+from gaussadvice._sampling.first_rows import FirstRows
+from gaussadvice._sampling.gaussian_checks import Roundness
 from gaussadvice.results import Estimate
+
+_ALARM = 1e-4
+"""A false alarm costs only the gain from the advice, so it need not be as rare as a learner's."""
+_TOLERABLE_SPREAD = 0.25
 
 
 def estimate_mean(rows: Data, advice: Any) -> Estimate:
     """Shrinks the sample mean toward the advice's, as far as the data support.
 
-    The advice's covariance is taken as the known noise; if it is only a guess, use
-    `estimate_gaussian`. Time is O(n d) unless that covariance is a full matrix.
+    The advice's covariance is taken as the known noise. If the rows show that its scale is off, it
+    is rescaled; if its shape is far off, the sample mean is returned, and `estimate_gaussian` is
+    the function to use. Time is O(n d) unless that covariance is a full matrix.
     """
     guess = as_gaussian(advice)
-    return mean_estimate(summarise(rows, Moments._mean_of, guess.dimension, guess.labels), guess)
+    first = FirstRows(guess)
+
+    def read(table: Table) -> Moments:
+        moments = Moments._mean_of(table)
+        first.keep(table)
+        return moments
+
+    moments = summarise(rows, read, guess.dimension, guess.labels)
+    noise = Roundness.of(first.whitened(), _ALARM)
+    if noise.spread > _TOLERABLE_SPREAD:
+        plain = guess._moved_to(moments._mean)._with_labels(moments.labels)
+        return Estimate(plain, {"advice": 0.0, "sample mean": 1.0}, 0.0, 0.0, moments.n, guess.rank)
+    return mean_estimate(moments, guess, noise.scale)
 
 
-def mean_estimate(moments: Moments, advice: Gaussian) -> Estimate:
-    fitted, fit = fit_mean(moments, advice)
+def mean_estimate(moments: Moments, advice: Gaussian, noise_scale: float = 1) -> Estimate:
+    fitted, fit = fit_mean(moments, advice, noise_scale)
     if advice.rank < advice.dimension:  # Where there is no noise, the rows' mean is exact.
         whitening, offset = advice._whitening, moments._mean - advice._mean
         exact = offset - whitening.colour(whitening.whiten(offset))
@@ -31,7 +50,7 @@ def mean_estimate(moments: Moments, advice: Gaussian) -> Estimate:
         distribution=fitted._with_labels(moments.labels),
         weights={"advice": weight, "sample mean": 1 - weight},
         advice_weight=weight,
-        gain=(advice.rank - fit.risk) / (2 * moments.n),
+        gain=noise_scale * (advice.rank - fit.risk) / (2 * moments.n),
         n_samples=moments.n,
         changed=int(fit.changed),
     )

@@ -28,6 +28,10 @@ def real_array(data: Data, what: str, labels: Labels = None, first_row: int = 0)
         issubclass(t, _NUMBERS) for t in set(map(type, values.flat))
     ):
         return values.astype(float)
+    if values.ndim == 0 and values.dtype.kind == "O":
+        raise TypeError(
+            f"{what} must be an array, a frame or nested lists, not {type(data).__name__}"
+        )
     if values.dtype.kind == "c" and values.imag.any():
         bad = values.imag != 0
     else:
@@ -41,6 +45,13 @@ def real_array(data: Data, what: str, labels: Labels = None, first_row: int = 0)
 
 
 def _convert(data: Data, what: str, labels: Labels, first_row: int) -> Array:
+    if (
+        isinstance(data, list | tuple)
+        and data
+        and hasattr(data[0], "mask")
+        and not is_pandas(data[0])
+    ):
+        data = np.ma.stack(data)
     if is_pandas(data):
         dtypes = set(data.dtypes) if data.ndim == 2 else {data.dtype}
         plain = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)

@@ -86,8 +86,8 @@ def _is_nested(data: Data) -> bool:
 def indefinite(least: float) -> ValueError:
     return ValueError(
         f"covariance is not positive semidefinite: the least eigenvalue of its correlation matrix "
-        f"is {least:.3g}. Pairwise deletion of missing values does this. Compute it from complete "
-        "rows, or clip its eigenvalues at zero"
+        f"is {least:.3g}. Coarse rounding or pairwise deletion of missing values does this. "
+        "Compute it from complete rows, or clip its eigenvalues at zero"
     )
 
 

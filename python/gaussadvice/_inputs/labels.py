@@ -21,7 +21,8 @@ def labels_of(data: Data, what: str) -> Labels:
 
 def unique(labels: Labels, what: str) -> Labels:
     if not getattr(labels, "is_unique", False):
-        repeated: list[Any] = [label for label, count in Counter(labels).items() if count > 1]
+        counts: Counter[Any] = Counter(labels)
+        repeated = [label for label, count in counts.items() if count > 1]
         if repeated:
             raise ValueError(f"{what}: the label {repeated[0]!r} is repeated")
     return labels

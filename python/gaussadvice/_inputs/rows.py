@@ -40,10 +40,6 @@ class Table:
             return self
         return Table(self.values[begin:end], self.labels, self.first_row + begin)
 
-    def first_columns(self, most: int) -> "Table":
-        values = np.asarray(self.values) if isinstance(self.values, PackedBits) else self.values
-        return Table(values[:, :most], self.labels, self.first_row)
-
     def chunks(self) -> Iterator["Table"]:
         step = chunk_rows(self.dimension)
         return (self.rows(begin, begin + step) for begin in range(0, len(self), step))
@@ -105,16 +101,30 @@ def as_table(
         raise ValueError(
             f"rows must have shape (n, {dimension or 'd'}), one sample a row, "
             f"but have shape {shape}"
+            + "; for a list of chunks, pass iter(chunks)"
+            * (len(shape) == 3)
         )
     if isinstance(labels, tuple) and is_pandas(data):  # So that results come back as pandas too.
         labels = found if order is None else found[order]
     return Table(values if order is None else values[:, order], either(labels, found), first_row)
 
 
+def width_of_row(piece: Data) -> int | None:
+    """A vector that an iterator or a sampler gives first is one row."""
+    flat = (
+        piece.ndim == 1
+        if hasattr(piece, "ndim")
+        else isinstance(piece, list | tuple) and np.ndim(piece[:1]) == 1
+    )
+    return (len(piece) or None) if flat else None
+
+
 def as_tables(data: Data, dimension: int | None = None, labels: Labels = None) -> Iterator[Table]:
     """The nonempty chunks of an iterator, all laid out like the first; or the one table."""
     first_row = 0
     for chunk in data if isinstance(data, Iterator) else [data]:
+        if dimension is None and chunk is not data:
+            dimension = width_of_row(chunk)
         table = as_table(chunk, dimension, labels, first_row)
         dimension, labels, first_row = table.dimension, table.labels, first_row + len(table)
         if len(table):

@@ -46,7 +46,8 @@ class Family(Protocol[S]):
 
     def empirical(self, pool: S) -> Any: ...
 
-    def fit(self, pool: S) -> Fit: ...
+    def fit(self, pool: S) -> Fit:
+        """The best estimate from any number of samples, with or without advice."""
 
     def attempt_cost(self, share: float) -> float:
         """The typical samples that it takes to accept a perfect candidate."""

@@ -56,9 +56,10 @@ class GaussianFamily:
         return pool.distribution
 
     def fit(self, pool: Moments) -> Fit:
-        advice = self.advice
-        assert advice is not None
-        if pool.n < 3:
+        # With no advice, the sample's variances are the natural thing to shrink toward.
+        variances = pool._full_scatter.diagonal() / max(pool.n - 1, 1)
+        advice = self.advice or Gaussian._of(pool._mean, variances, pool.labels)
+        if pool.n < 3 or not advice.rank:
             return Fit(advice, math.inf)
         whitening, root_n = advice._whitening.symmetric, math.sqrt(pool.n)
         sample = whitening.whiten_matrix(pool._covariance)

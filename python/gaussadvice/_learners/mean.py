@@ -41,6 +41,8 @@ class MeanFamily:
         return self.noise._moved_to(pool._mean)
 
     def fit(self, pool: Moments) -> Fit:
+        if self.advice is None:
+            return Fit(self.empirical(pool), math.inf)
         candidate, fit = fit_mean(pool, self.noise)
         return Fit(candidate, fit.risk / pool.n / self.budget, int(fit.changed))
 

@@ -57,11 +57,9 @@ class Procedure(Generic[S]):
             problem = "; ".join(filter(None, (problem, contradiction(stream.pool))))
             advised = self.family.advice is not None and stream.n < self.budget.n_fallback
             if problem and (missing or accepted):
-                answer = (
-                    self.family.fit(stream.pool).candidate
-                    if advised and not self.family.obstacle(stream.pool)
-                    else self.family.empirical(stream.pool)
-                )
+                usable = advised and not self.family.obstacle(stream.pool)
+                family = self.family if usable else self.family.without_advice(stream.pool)
+                answer, advised = family.fit(stream.pool).candidate, usable
         route, reason = self._explain(answer, advised and not self.remark)
         return Learned(
             distribution=answer._with_labels(stream.labels),

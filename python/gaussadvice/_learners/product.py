@@ -55,7 +55,8 @@ class ProductFamily:
         return pool.distribution
 
     def fit(self, pool: Counts) -> Fit:
-        assert self.advice is not None
+        if self.advice is None:
+            return Fit(self.empirical(pool), math.inf)
         q = self.advice._p
         scores = _core.signed_root_deviances(pool.n, pool._ones, q).clip(-1e6, 1e6)
         # Where an outcome is rare its score is far from normal, and only a gross error can be seen.

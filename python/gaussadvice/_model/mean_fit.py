@@ -7,12 +7,14 @@ from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 
 
-def fit_mean(moments: Moments, advice: Gaussian) -> tuple[Gaussian, _core.Shrinkage]:
+def fit_mean(
+    moments: Moments, advice: Gaussian, noise_scale: float = 1
+) -> tuple[Gaussian, _core.Shrinkage]:
     """Shrinks whitened coordinates, or corrects a few original ones if that explains more.
 
     Returns the advice itself if the samples give no reason to change it.
     """
-    whitening, root_n = advice._whitening.symmetric, math.sqrt(moments.n)
+    whitening, root_n = advice._whitening.symmetric, math.sqrt(moments.n / noise_scale)
     offset = (moments._mean - advice._mean) * root_n
     estimate, fit = _core.shrink(whitening.whiten(offset))
     correction = whitening.colour(estimate)

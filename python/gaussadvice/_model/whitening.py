@@ -13,7 +13,9 @@ from gaussadvice._inputs.covariance import (
     rank_tolerance,
 )
 
-_CONSTANT = 1e-14
+_PRINTED = 1e-5
+"""How far below zero writing a singular matrix to a few decimals can push an eigenvalue."""
+_CONSTANT = 1e-15
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
 
@@ -160,8 +162,9 @@ class CholeskyWhitening(DenseWhitening):
 class SingularWhitening(DenseWhitening):
     def __init__(self, correlation: Array, deviations: Array, tolerance: float) -> None:
         values, vectors = np.linalg.eigh(correlation)
-        if values[0] < -100 * tolerance:
+        if values[0] < -max(100 * tolerance, _PRINTED):
             raise indefinite(values[0])
+        tolerance = max(tolerance, -2 * values[0])
         kept = values > tolerance
         lengths, inverse = np.sqrt(values[kept]), inverse_or_zero(deviations)
         axes = vectors[:, kept]
@@ -171,14 +174,19 @@ class SingularWhitening(DenseWhitening):
         self._slack = max(1e-6, 4 * np.sqrt(tolerance))
 
     def off_support(self, offsets: Array, level: Array) -> Array:
-        slack = self._slack + _CONSTANT * np.abs(level) @ np.abs(self._null)
+        slack = self._slack + 10 * _CONSTANT * np.abs(level) @ np.abs(self._null)
         leaves: Array = (np.abs(offsets @ self._null) > slack).any(axis=-1)
         return leaves | _moves(offsets, level, self._constant)
 
 
 def _moves(offsets: Array, level: Array, constant: Array) -> Array:
-    slack = 100 * _CONSTANT * np.abs(level[constant])
-    return np.asarray((np.abs(offsets[..., constant]) > slack).any(axis=-1))
+    held, moved = level[constant], offsets[..., constant]
+    moves = np.abs(moved) > 100 * _CONSTANT * np.abs(held)
+    with np.errstate(over="ignore"):  # One side may be the other, stored in single precision.
+        stored = (held.astype(np.float32) == held + moved) | (
+            (held + moved).astype(np.float32) == held
+        )
+    return np.asarray((moves & ~stored).any(axis=-1))
 
 
 def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:

@@ -4,16 +4,17 @@ Each has a false-alarm rate of about `ALARM`, so a failure is a fact about the d
 """
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.laws import (
     chi_square_lower_quantile,
     chi_square_quantile,
     normal_quantile,
-    special,
 )
 from gaussadvice._base.types import Array, Labels
 from gaussadvice._inputs.covariance import correlation_of
@@ -63,7 +64,7 @@ def _z_limit(count: int) -> float:
 
 
 @lru_cache(maxsize=256)
-def variance_range(degrees: float, count: int) -> tuple[float, float]:
+def variance_range(degrees: float, count: float) -> tuple[float, float]:
     """Where each of `count` sample variances of unit noise should lie."""
     tail = ALARM / 2 / count
     return (
@@ -72,12 +73,22 @@ def variance_range(degrees: float, count: int) -> tuple[float, float]:
     )
 
 
+def _is_plausible(columns: Columns, average: float, degrees: int) -> bool:
+    """For the columns' average of a chi-square over its degrees, by Laurent and Massart."""
+    reach = 2 * math.sqrt(columns.squares * _EXPONENT / degrees)
+    return -reach <= average - 1 <= reach + 2 * math.sqrt(columns.squares) * _EXPONENT / degrees
+
+
+def check_batches(columns: Columns, between: float, batches: int) -> str | None:
+    """Sees antithetic rows, dependence at longer lags, and an offset in each call of a sampler."""
+    if batches < 2 or _is_plausible(columns, ratio := between / (batches - 1), batches - 1):
+        return None
+    return f"the means of batches vary {ratio:.2g} times as much as those of independent rows"
+
+
 def check_noise(columns: Columns, ratios: Range) -> str | None:
     """`ratios` are the sample variances over the known ones."""
-    # Laurent and Massart's bounds for a weighted sum of chi-squares.
-    reach = 2 * math.sqrt(columns.squares * _EXPONENT / (columns.n - 1))
-    long_tail = 2 * math.sqrt(columns.squares) * _EXPONENT / (columns.n - 1)
-    if not -reach <= ratios.mean - 1 <= reach + long_tail:
+    if not _is_plausible(columns, ratios.mean, columns.n - 1):
         return f"the noise has {ratios.mean:.3g} times the variance of the known covariance"
     if found := columns.outside(ratios, *variance_range(columns.n - 1, columns.count)):
         return f"{found[1]} has {found[0]:.3g} times its known variance"
@@ -126,16 +137,36 @@ def check_radii(ranks: Array) -> str | None:
     return None
 
 
-def check_whitened(standard: Array) -> str | None:
-    """`standard` is centred rows whitened by the known covariance."""
-    n, rank = standard.shape
-    squares = np.square(standard)
-    variances = squares.sum(axis=0) / (n - 1)
-    for observed, degrees in ((variances.mean(keepdims=True), (n - 1) * rank), (variances, n - 1)):
-        low, high = variance_range(degrees, len(observed))
-        if observed.min() < low or observed.max() > high:
-            return "the noise does not have the correlations of the known covariance"
-    return check_radii(special().chdtr(rank, squares.sum(axis=1) * n / (n - 1)))
+@dataclass(frozen=True)
+class Roundness:
+    """How rows whitened by the known covariance differ from unit noise, beyond chance."""
+
+    scale: float
+    """Their average variance; 1 unless it is significantly different."""
+    spread: float
+    """The relative variance of their true eigenvalues; 0 unless significant, by John's test."""
+
+    @classmethod
+    def of(cls, standard: Array, alarm: float = ALARM) -> "Roundness":
+        scale, trace_of_square = _core.scatter_traces(standard)
+        degrees, rank = len(standard) - 1, standard.shape[1]
+        if not degrees * rank or not 0 < scale < 1e150:
+            return cls(1, 0)
+        short, cells = min(degrees, rank), degrees * rank
+        statistic = cells / 2 * (short * trace_of_square / scale**2 - 1)
+        typical, limit = _john_limits(short, alarm)
+        low, high = variance_range(cells, ALARM / alarm)
+        return cls(
+            1 if low <= scale / cells <= high else scale / cells,
+            2 * (statistic - typical) / (short * degrees) if statistic > limit else 0,
+        )
+
+
+@lru_cache(maxsize=256)
+def _john_limits(size: int, alarm: float) -> tuple[float, float]:
+    """The law is chi-square in the limit. The margin covers its longer tail for square data."""
+    degrees = max(size * (size + 1) / 2 - 1, 1)
+    return degrees, 1.5 * chi_square_quantile(degrees, alarm) - degrees / 2
 
 
 def check_repeats(columns: Array) -> str | None:
@@ -144,6 +175,8 @@ def check_repeats(columns: Array) -> str | None:
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < 8:
         return None
     columns = columns[np.ptp(columns, axis=1) > 0]
+    if columns.shape[1] >= 20 and any(len(np.unique(column)) == 2 for column in columns):
+        return "a column takes only two values, so it is not Gaussian"
     if len(columns) == 1:  # One column can only repeat detectably in runs.
         columns = np.stack([columns[0, 1:], columns[0, :-1]])
     if not len(columns):

@@ -12,9 +12,9 @@ from gaussadvice._inputs.rows import Table
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._sampling import gaussian_checks as checks
+from gaussadvice._sampling.first_rows import FirstRows
 from gaussadvice._sampling.simulate import Simulation
 
-_WHOLE_ROWS = 512
 _FINGERPRINT_ROWS, _FINGERPRINT_COLUMNS = 1 << 20, 4
 
 
@@ -25,7 +25,7 @@ class GaussianReader:
         self.known = known
         self._simulated: Gaussian | None = None
         self._profile: _core.ColumnProfile | None = None
-        self._first_rows: list[Array] = []
+        self._first: FirstRows | None = None
         self._fingerprints: list[Array] = []
         self._n = 0
 
@@ -36,11 +36,11 @@ class GaussianReader:
     def read(self, table: Table) -> Moments:
         moments = Moments._of(table, self.known is None)
         self._profile = self._profile or _core.ColumnProfile(table.dimension)
+        self._first = self._first or FirstRows(self.known)
+        self._first.keep(table)
         step = -(-table.dimension // _FINGERPRINT_COLUMNS)
         for rows in table.floats():
             self._profile.add(rows)
-            if self._n < _WHOLE_ROWS and (self.known is None or self.known._spread.ndim == 2):
-                self._first_rows.append(rows[: _WHOLE_ROWS - self._n].astype(float, order="C"))
             if self._n < _FINGERPRINT_ROWS:
                 self._fingerprints.append(rows[: _FINGERPRINT_ROWS - self._n, ::step].astype(float))
             self._n += len(rows)
@@ -57,32 +57,38 @@ class GaussianReader:
             return None
         model = self.known or pool.distribution
         reference, count = model._varying
-        fields, stray = self._profile.describe(reference)
+        fields, between, batches, stray = self._profile.describe(reference)
         ratios, skewness, kurtosis, serial = map(checks.Range._make, fields)
         if stray >= 0:
             return f"column {name_of(pool.labels, stray)!r} varies, but its known variance is zero"
         if not math.isfinite(kurtosis.mean):
             return "the values are too large to check; rescale them"
         if not count:
-            return None
+            return None if self.known else "every row is the same"
         columns = checks.Columns(pool.n, count, model._spread, pool.labels)
         return (
             checks.check_repeats(np.concatenate(self._fingerprints).T)
             or checks.check_serial(columns, serial)
             or (checks.check_noise(columns, ratios) if self.known else None)
             or checks.check_shape(columns, skewness, kurtosis)
+            or checks.check_batches(columns, between, batches)
             or self._check_whole_rows(model, pool.n)
         )
 
     def _check_whole_rows(self, model: Gaussian, n: int) -> str | None:
-        if not self._first_rows:
-            return None
-        rows, whitening, rank = np.concatenate(self._first_rows), model._whitening, model.rank
+        assert self._first is not None
+        rows, whitening, rank = self._first.rows, model._whitening, model.rank
         if self.known:
-            rows -= rows.mean(axis=0)
-            if whitening.off_support(rows / 8, model._mean).any():
+            standard = self._first.whitened()
+            if checks.Roundness.of(standard) != checks.Roundness(1, 0):
+                return "the noise does not have the correlations of the known covariance"
+            if model._spread.ndim == 1:
+                return None
+            # Offsets from the mean reach several deviations; the slack is meant for one.
+            if whitening.off_support((rows - rows.mean(axis=0)) / 8, model._mean).any():
                 return f"the noise leaves the support of the known covariance, of rank {rank}"
-            return checks.check_whitened(whitening.whiten(rows))
+            lengths = np.square(standard - standard.mean(axis=0)).sum(axis=1)
+            return checks.check_radii(special().chdtr(rank, lengths * len(rows) / (len(rows) - 1)))
         if n < 2 * rank + 20:
             return None
         # A row's distance by the sample's own moments has a beta law (Wilks).

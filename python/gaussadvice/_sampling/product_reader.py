@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._inputs.bits import require_bits
 from gaussadvice._inputs.labels import name_of
@@ -18,6 +19,8 @@ _KEPT_ROWS, _KEPT_COLUMNS = 2048, 256
 class ProductReader:
     def __init__(self) -> None:
         self._kept: list[Array] = []
+        self._sums: list[Array] = []
+        self._signs: Array | None = None  # They flip the bits that are nearly always 1.
         self._n = 0
 
     def simulate(self, simulation: Simulation, n: int) -> Counts:
@@ -25,15 +28,35 @@ class ProductReader:
 
     def read(self, table: Table) -> Counts:
         counts = Counts._of(table)
+        if self._signs is None:
+            self._signs = np.where(counts._ones > 0.8 * counts.n, -1.0, 1.0)
         for chunk in table.rows(0, max(_KEPT_ROWS - self._n, 0)).chunks():
-            self._kept.append(require_bits(chunk.first_columns(_KEPT_COLUMNS)).copy())
+            bits = np.ascontiguousarray(require_bits(chunk)).view("u1")
+            self._kept.append(bits[:, :_KEPT_COLUMNS].astype(bool))
+            self._sums.append(_core.weigh_ones(bits, self._signs))
         self._n += len(table)
         return counts
 
     def contradiction(self, pool: Counts) -> str | None:
-        """Under the model each column's bits are in random order, which bounds these statistics."""
-        if not self._kept:
+        """How the rows read, which `pool` summarises, contradict the model; None if they do not."""
+        return (self._check_columns(pool) or self._check_sums(pool)) if self._kept else None
+
+    def _check_sums(self, pool: Counts) -> str | None:
+        """Sees dependence that is spread thinly, or lies among rare bits, as in one-hot rows."""
+        sums, rates = np.concatenate(self._sums), pool._ones / pool.n
+        n, variance = len(sums), float((rates * (1 - rates)).sum())
+        if n * variance < 100:
             return None
+        ratio, exponent = float(sums.var()) / variance, math.log(2 * n / ALARM)
+        # The fourth cumulant of a sum of bits is at most its variance.
+        reach = math.sqrt(2 * math.log(2 / ALARM) * (2 + 1 / variance) / n)
+        extreme = math.sqrt(2 * exponent) + exponent / 3 / math.sqrt(variance)
+        if -reach <= ratio - 1 <= reach + extreme**2 / n:
+            return None
+        return f"the rows' sums vary {ratio:.2g} times as much as those of independent bits"
+
+    def _check_columns(self, pool: Counts) -> str | None:
+        """Under the model each column's bits are in random order, which bounds these statistics."""
         bits = np.concatenate(self._kept)
         n, ones = len(bits), bits.sum(axis=0)
         columns = np.flatnonzero(np.minimum(ones, n - ones) >= 10)
@@ -65,9 +88,6 @@ class ProductReader:
         serial = float(np.vdot(even[1:], even[:-1])) + even.shape[1]
         if abs(serial) > limit(even.size, 1, np.array(9)):
             return "successive rows are correlated, so the rows are not independent"
-        totals = even.sum(axis=1) / math.sqrt(even.shape[1])
-        if abs(float(totals @ totals) - n) > math.sqrt(2) * limit(n, 1, np.array(6)):
-            return "the rows' sums vary unlike those of independent bits"
         # Renyi's collision entropy says how many equal pairs of rows chance would give.
         expected = n * n / 2 * float(np.prod(rate**2 + (1 - rate) ** 2))
         repeats = n - len(np.unique(np.packbits(bits[:, columns], axis=1), axis=0))

@@ -8,7 +8,7 @@ from gaussadvice._base.limits import check_samples
 from gaussadvice._base.progress import progress_bar
 from gaussadvice._base.types import Labels
 from gaussadvice._inputs.labels import alignment, either
-from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows
+from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows, width_of_row
 from gaussadvice._model.distances import Distribution
 from gaussadvice._sampling.simulate import Simulation
 
@@ -140,8 +140,7 @@ class Stream(Generic[S]):
         if self._bar is not None:  # Small steps let the bar move on a slow sampler.
             n = min(n, max(1, self._bar.total // 500))
         rows = self._source(n)
-        if self._dimension is None and getattr(rows, "ndim", 2) == 1:
-            self._dimension = len(rows)
+        self._dimension = self._dimension or width_of_row(rows)
         table = as_table(rows, self._dimension, self.labels, self.n)
         if len(table) != n:
             raise ValueError(

@@ -9,7 +9,7 @@ from gaussadvice._base.laws import chi_square_quantile, smallest_count
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.options import fraction, number, one_of
 from gaussadvice._base.types import Seed
-from gaussadvice._learners.gaussian import gaussian_count
+from gaussadvice._learners.gaussian import GaussianFamily, gaussian_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
@@ -139,10 +139,10 @@ class CovarianceAlgorithm:
         reason = (
             mismatch or rank_shortfall(tested, advice.rank) or "the advice is too far off to help"
         )
-        return Answer("empirical", self.empirical(stream.pool), reason)
+        return Answer("empirical", stream.pool.distribution, reason)
 
-    def empirical(self, pool: Moments) -> Gaussian:
-        return pool.distribution
+    def best_so_far(self, pool: Moments) -> Gaussian:
+        return GaussianFamily(None, pool.dimension, self.epsilon).fit(pool).candidate
 
 
 def plan_covariance(advice: Any, **options: Any) -> Plan:

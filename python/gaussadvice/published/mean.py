@@ -105,9 +105,11 @@ class MeanAlgorithm:
                 "optimized", self.advice._moved_to(self.advice._mean + correction), reason, solved
             )
         stream.take(self.plan.n_empirical)
-        return Answer("empirical", self.empirical(stream.pool), "the l1 bound is too large to help")
+        return Answer(
+            "empirical", self.best_so_far(stream.pool), "the l1 bound is too large to help"
+        )
 
-    def empirical(self, pool: Moments) -> Gaussian:
+    def best_so_far(self, pool: Moments) -> Gaussian:
         return self.advice._moved_to(pool._mean)
 
 

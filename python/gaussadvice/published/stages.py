@@ -51,7 +51,8 @@ class Algorithm(Protocol):
 
     def finish(self, stream: Stream[Moments], l1_bound: float, distance: float) -> Answer: ...
 
-    def empirical(self, pool: Moments) -> Gaussian: ...
+    def best_so_far(self, pool: Moments) -> Gaussian:
+        """The answer if the source runs out."""
 
 
 def ceil_power(base: int, exponent: float) -> int:
@@ -84,7 +85,7 @@ def run(
             )
             missing = most - stream.n
             answer = Answer(
-                "empirical", algorithm.empirical(stream.pool), stream.shortfall(missing), False
+                "empirical", algorithm.best_so_far(stream.pool), stream.shortfall(missing), False
             )
         problem = reader.contradiction(stream.pool)
     certified = answer.solved and not problem

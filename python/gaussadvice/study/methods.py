@@ -1,6 +1,7 @@
 """What a study compares."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 from gaussadvice import _core, testers
@@ -124,6 +125,7 @@ class Learner(Method):
     least_n = 0
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        signature(function).bind("source", "advice", **options)
         self.function, self.options, self.name = function, options, _call_name(function, options)
 
     def __call__(self, draw: Draw) -> Any:
@@ -219,6 +221,10 @@ def as_method(given: Any) -> Method:
         raise TypeError(
             f"a method is an instance such as Empirical(), or a function; not {given!r}"
         )
+    try:
+        signature(given).bind("rows", "advice")
+    except TypeError as error:
+        raise TypeError(f"a function used as a method takes (rows, advice): {error}") from None
     method = Custom(
         lambda draw: given(draw.rows, draw.advice), name=_call_name(given, {}), needs_rows=True
     )

@@ -45,20 +45,16 @@ class Schedule:
                 for batch in self._collect():
                     self._seconds_each[batch.scenario] = batch.seconds / batch.count
                     yield batch
-                elapsed = time.perf_counter() - started
-                if (
-                    self._held_back
-                    and elapsed > _TRIAL_SECONDS
-                    and self._time_left() > _WORTH_PROCESSES
-                ):
+                if self._held_back and self._is_long(time.perf_counter() - started):
                     self._held_back = False
                     self._workers.use_processes()
         finally:
             for future in self._running:
                 future.cancel()
 
-    def _time_left(self) -> float:
-        return self._unsent * next(reversed(self._seconds_each.values()))
+    def _is_long(self, elapsed: float) -> bool:
+        each = next(reversed(self._seconds_each.values()), elapsed)
+        return elapsed > _TRIAL_SECONDS and self._unsent * each > _WORTH_PROCESSES
 
     def _cut(self) -> Span:
         scenario, first, count = self._spans.popleft()

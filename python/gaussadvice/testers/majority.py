@@ -25,6 +25,9 @@ class Decision:
     def accepted(self) -> bool:
         return self.outcome is Outcome.ACCEPT
 
+    def __bool__(self) -> bool:
+        return self.accepted
+
 
 @dataclass(frozen=True)
 class Vote:

@@ -65,7 +65,7 @@ inline Shrinkage shrink(VectorIn z, VectorOut estimate) {
     for (Index i = 0; i < size; ++i) {
       if (std::abs(raw[i]) < Histogram::kRange) continue;
       estimate[first + i] = raw[i];  // So far out that shrinking it would gain nothing.
-      result.risk += 1;
+      result.risk += 1, result.changed += spike[i] * total[i] >= 0.5;
       result.evidence -= std::log(std::abs(raw[i]) * static_cast<double>(z.size()));
     }
   }

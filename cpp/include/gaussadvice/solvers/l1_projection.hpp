@@ -93,9 +93,17 @@ inline void soft_threshold(VectorIn v, double threshold, VectorOut out) {
 // a good `guess` for a similar problem.
 inline double project_l1(VectorIn v, double radius, VectorOut out, double guess = 0) {
   const double threshold = l1_threshold(v, radius, guess);
+  if (radius > 0 && threshold > 1e3 * radius && std::isfinite(threshold)) {
+    // Subtracting such a threshold would lose the radius in rounding. Only magnitudes within a
+    // radius of the largest can survive, and lowering them all alike changes nothing.
+    const double top = v.lpNorm<Eigen::Infinity>();
+    for (Index i = 0; i < v.size(); ++i)
+      out[i] = std::copysign(std::max(std::abs(v[i]) - top + radius, 0.0), v[i]);
+    project_l1(out, radius, out);
+    return threshold;
+  }
   soft_threshold(v, radius > 0 ? threshold : HUGE_VAL, out);
-  // Subtracting a threshold that dwarfs the radius can round to a point outside the ball.
-  if (threshold * static_cast<double>(v.size()) > 1e3 * radius) {
+  if (threshold * static_cast<double>(v.size()) > 1e3 * radius) {  // Roundings can add up.
     const double norm = out.lpNorm<1>();
     if (norm > radius) out *= radius / norm;
   }

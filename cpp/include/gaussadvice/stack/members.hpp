@@ -28,8 +28,9 @@ struct PreparedAdvice {
   PreparedAdvice(MatrixIn covariance, double rank_tolerance)
       : deviations(covariance.diagonal().cwiseSqrt()) {
     const Spectrum spectrum = decompose(rescaled(covariance, deviations.cwiseInverse()));
-    const Index known =
-        (spectrum.values.array() > std::max(rank_tolerance, kLeastVariance)).count();
+    const Index known = (spectrum.values.array() >
+                         std::max({rank_tolerance, kLeastVariance, -2 * spectrum.values[0]}))
+                            .count();
     const Vector values =
         spectrum.values.cwiseMax(spectrum.values.tail(std::max<Index>(known, 1))[0]);
     correlation = spectrum.with_values(values);

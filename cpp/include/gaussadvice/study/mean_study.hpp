@@ -17,10 +17,10 @@ inline void draw_fold_means(const Key& key, VectorIn mean, Index count, Matrix& 
   const Index folds = out.rows();
   fill_normals(key, out.data(), out.size());
   for (Index f = 0; f < folds; ++f) out.row(f) /= std::sqrt(fold_size(count, folds, f));
-  constexpr Index kStrip = 256;
-  for (Index first = 0; first < mean.size(); first += kStrip) {
-    const Index width = std::min(kStrip, mean.size() - first);
-    Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kStrip> shift =
+  constexpr Index kWidth = 256;
+  for (Index first = 0; first < mean.size(); first += kWidth) {
+    const Index width = std::min(kWidth, mean.size() - first);
+    Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kWidth> shift =
         mean.segment(first, width);
     for (Index f = 0; f < folds; ++f)
       shift -= fold_size(count, folds, f) / static_cast<double>(count) *

@@ -35,12 +35,12 @@ bool tally(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) 
       return tally<16>(rows, step, counts, spacing);
   using Word = typename Lanes<T>::Word;
   using Register = typename Lanes<T, Bytes>::Register;
-  constexpr Index kCount = Lanes<T, Bytes>::kCount, kStrip = kCount * kTallyRegisters;
+  constexpr Index kCount = Lanes<T, Bytes>::kCount, kSpan = kCount * kTallyRegisters;
   Register faults{};
   Word fault = 0;
   Index done = 0;
   for (; rows.column_stride == 1 && rows.dimension >= kCount && done < rows.dimension;
-       done += kStrip) {
+       done += kSpan) {
     // The last register of a row overlaps the one before it.
     const Index registers = std::min(ceil_div(rows.dimension - done, kCount), kTallyRegisters);
     const auto start = [&](Index r) {

@@ -64,6 +64,25 @@ double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = ne
          static_cast<double>(rows.dimension);
 }
 
+// tr W and tr W^2 for the rows' scatter W about their mean, again from the shorter side.
+inline std::pair<double, double> scatter_traces(MatrixIn rows) {
+  const bool tall = rows.rows() >= rows.cols();
+  const Index length = std::max(rows.rows(), rows.cols()),
+              width = std::min(rows.rows(), rows.cols());
+  Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(rows.cols());
+  for (const auto row : rows.rowwise()) mean += row / static_cast<double>(rows.rows());
+  Padded centred(length, width), gram(width, width);
+  if (tall)
+    centred.matrix() = rows.rowwise() - mean;
+  else
+    centred.matrix() = (rows.rowwise() - mean).transpose();
+  add_gram(centred, length, gram);
+  double squares = 0;
+  for (Index i = 0; i < width; ++i)
+    squares += 2 * gram.matrix().row(i).head(i).squaredNorm() + square(gram.row(i)[i]);
+  return {gram.matrix().trace(), squares};
+}
+
 // T_n on each block, from add_raw_moments' sums. With `fourth` empty, its Gaussian expectation
 // given the Gram matrix stands in: the statistic keeps its mean and loses variance.
 inline void block_covariance_statistics(const Partition& partition, double n, MatrixIn gram,
