@@ -1,5 +1,5 @@
 #include "common.hpp"
-#include "gaussadvice/summaries/columns.hpp"
+#include "gaussadvice/summaries/column_profile.hpp"
 #include "gaussadvice/summaries/moments.hpp"
 
 namespace gaussadvice::bindings {

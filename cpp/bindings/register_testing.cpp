@@ -1,5 +1,6 @@
 #include "common.hpp"
 #include "gaussadvice/testing/gaussian_test.hpp"
+#include "gaussadvice/testing/mean_test.hpp"
 
 namespace gaussadvice::bindings {
 

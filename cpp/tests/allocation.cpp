@@ -10,9 +10,10 @@ static int allocations = 0;
 #include "gaussadvice/fits/shrinkage.hpp"
 #include "gaussadvice/random/wishart.hpp"
 #include "gaussadvice/solvers/lasso.hpp"
-#include "gaussadvice/summaries/columns.hpp"
+#include "gaussadvice/summaries/column_profile.hpp"
 #include "gaussadvice/summaries/moments.hpp"
 #include "gaussadvice/testing/gaussian_test.hpp"
+#include "gaussadvice/testing/mean_test.hpp"
 
 [[gnu::noinline]] void* operator new(std::size_t size) { return ++allocations, std::malloc(size); }
 [[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {

@@ -5,7 +5,7 @@
 #include "gaussadvice/distances/gaussian_distance.hpp"
 #include "gaussadvice/distances/product_distance.hpp"
 #include "gaussadvice/random/bits.hpp"
-#include "gaussadvice/summaries/columns.hpp"
+#include "gaussadvice/summaries/column_profile.hpp"
 #include "gaussadvice/summaries/counts.hpp"
 #include "gaussadvice/testing/block_statistics.hpp"
 #include "gaussadvice/testing/product_pvalue.hpp"

@@ -15,7 +15,15 @@ from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
 from gaussadvice._sampling.gaussian_reader import GaussianReader
 from gaussadvice._sampling.stream import Stream
-from gaussadvice.published.stages import Answer, Plan, ceil_power, not_a_test, require_noise, run
+from gaussadvice.published.stages import (
+    Answer,
+    Plan,
+    ceil_power,
+    not_a_test,
+    require_noise,
+    run,
+    with_defaults,
+)
 from gaussadvice.results import Learned
 from gaussadvice.solvers.covariance import SOLVERS, nearest_covariance
 from gaussadvice.testers.designs import CovarianceQuestion
@@ -48,15 +56,15 @@ class CovarianceAlgorithm:
         advice: Gaussian,
         *,
         epsilon: float,
-        delta: float = 0.05,
-        eta: float = 1.0,
-        constants: str = "tight",
-        solver: str = "scs",
-        block_size: int | None = None,
-        alpha: float | None = None,
-        scheme: str | Partition = "pairs",
-        early_stop: bool = True,
-        rng: Seed = None,
+        delta: float,
+        eta: float,
+        constants: str,
+        solver: str,
+        block_size: int | None,
+        alpha: float | None,
+        scheme: str | Partition,
+        early_stop: bool,
+        rng: Seed,
     ) -> None:
         self.advice, self.early_stop = advice, early_stop
         self.solver = one_of("solver", solver, SOLVERS)
@@ -147,7 +155,9 @@ class CovarianceAlgorithm:
 
 def plan_covariance(advice: Any, **options: Any) -> Plan:
     """The sample counts of `test_and_optimize_covariance` with the same options."""
-    return CovarianceAlgorithm(as_gaussian(advice), **options).plan
+    return CovarianceAlgorithm(
+        as_gaussian(advice), **with_defaults(test_and_optimize_covariance, options)
+    ).plan
 
 
 def test_and_optimize_covariance(

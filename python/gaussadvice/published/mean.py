@@ -15,7 +15,15 @@ from gaussadvice._model.support import support_mismatch
 from gaussadvice._sampling.gaussian_reader import GaussianReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.published.coordinates import OriginalCoordinates, WhitenedCoordinates
-from gaussadvice.published.stages import Answer, Plan, ceil_power, not_a_test, require_noise, run
+from gaussadvice.published.stages import (
+    Answer,
+    Plan,
+    ceil_power,
+    not_a_test,
+    require_noise,
+    run,
+    with_defaults,
+)
 from gaussadvice.results import Learned
 from gaussadvice.testers.designs import MeanQuestion
 from gaussadvice.testers.partitions import Partition
@@ -33,14 +41,14 @@ class MeanAlgorithm:
         advice: Gaussian,
         *,
         epsilon: float,
-        delta: float = 0.05,
-        eta: float = 0.25,
-        constants: str = "tight",
-        block_size: int | None = None,
-        alpha: float | None = None,
-        scheme: Partition | None = None,
-        early_stop: bool = True,
-        coordinates: str = "whitened",
+        delta: float,
+        eta: float,
+        constants: str,
+        block_size: int | None,
+        alpha: float | None,
+        scheme: Partition | None,
+        early_stop: bool,
+        coordinates: str,
     ) -> None:
         self.advice, self.early_stop, self.printed = advice, early_stop, constants == "printed"
         self.epsilon, self.delta = fraction("epsilon", epsilon), fraction("delta", delta)
@@ -115,7 +123,7 @@ class MeanAlgorithm:
 
 def plan_mean(advice: Any, **options: Any) -> Plan:
     """The sample counts of `test_and_optimize_mean` with the same options. It draws nothing."""
-    return MeanAlgorithm(as_gaussian(advice), **options).plan
+    return MeanAlgorithm(as_gaussian(advice), **with_defaults(test_and_optimize_mean, options)).plan
 
 
 def test_and_optimize_mean(

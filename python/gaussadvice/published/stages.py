@@ -105,6 +105,13 @@ def run(
     )
 
 
+def with_defaults(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """The options that a run of `function` would hand to its algorithm."""
+    complete = (function.__kwdefaults__ or {}) | options
+    del complete["progress"]
+    return complete
+
+
 def not_a_test(function: Callable[..., Any]) -> None:
     """Keeps pytest from collecting a function that users import into their test modules."""
     vars(function)["__test__"] = False

@@ -3,23 +3,9 @@
 #pragma once
 
 #include "gaussadvice/base/cholesky.hpp"
-#include "gaussadvice/testing/mean_test.hpp"
+#include "gaussadvice/testing/renyi_bound.hpp"
 
 namespace gaussadvice {
-
-// The minimum of a unimodal function, by golden section: (argument, value).
-template <class Function>
-std::pair<double, double> minimise(const Function& f, double low, double high, int steps) {
-  constexpr double kGolden = 0.6180339887498949;
-  double a = high - kGolden * (high - low), b = low + kGolden * (high - low), fa = f(a), fb = f(b);
-  for (int step = 0; step < steps; ++step) {
-    if (fa < fb)
-      high = b, b = a, fb = fa, fa = f(a = high - kGolden * (high - low));
-    else
-      low = a, a = b, fa = fb, fb = f(b = low + kGolden * (high - low));
-  }
-  return fa < fb ? std::pair{a, fa} : std::pair{b, fb};
-}
 
 // L = 2 m KL(empirical || N(0, I)) from a whitened mean and scatter; infinite if that is singular.
 inline double likelihood_ratio(double count, VectorIn mean, MatrixIn scatter) {
@@ -42,19 +28,6 @@ inline double null_log_transform(Index dimension, double count, double t) {
     sum += log_rising_excess(after, -half) - log_rising_excess(before, -half) +
            stirling_error(after) - stirling_error(before);
   return sum;
-}
-
-// TV <= this with probability 1 - share, for any statistic whose lower tail obeys
-// P(L <= c) <= exp(t c + log_factor(t) - 2 t m D_a), D_a being Renyi's divergence of order
-// a = 1 / (1 + 2t), which is at least 2 a TV^2 (Gilardoni). Any t is valid; the best is sought.
-template <class LogFactor>
-double renyi_tv_bound(double statistic, double count, double share, const LogFactor& log_factor) {
-  if (!std::isfinite(statistic)) return 1;
-  const auto squared_bound = [&](double log_t) {
-    const double t = std::exp(log_t);
-    return (t * statistic + log_factor(t) - std::log(share)) * (1 + 2 * t) / (4 * t * count);
-  };
-  return std::sqrt(std::clamp(minimise(squared_bound, -12, 3, 18).second, 0.0, 1.0));
 }
 
 inline double gaussian_tv_bound(double statistic, Index dimension, double count, double share) {

@@ -4,24 +4,12 @@
 #include <cmath>
 #include <limits>
 
-#include "gaussadvice/base/types.hpp"
+#include "gaussadvice/base/numerics.hpp"
 
 namespace gaussadvice {
 
 // y = n |mean|^2, noncentral chi-square for unit noise.
 inline double mean_statistic(double count, VectorIn mean) { return count * mean.squaredNorm(); }
-
-// log Gamma(x) less Stirling's approximation (x - 1/2) log x - x + log(2 pi) / 2.
-inline double stirling_error(double x) {
-  if (x < 12) return stirling_error(x + 1) + (x + 0.5) * std::log1p(1 / x) - 1;
-  const double w = 1 / (x * x);
-  return (1. / 12 - w * (1. / 360 - w * (1. / 1260 - w * (1. / 1680 - w / 1188)))) / x;
-}
-
-// log(Gamma(a + k) / Gamma(a)) - k log a, without cancellation.
-inline double log_rising_excess(double a, double k) {
-  return (a + k - 0.5) * std::log1p(k / a) - k + stirling_error(a + k) - stirling_error(a);
-}
 
 // The log density at y of a chi-square with the given noncentrality, less that of the central one:
 // log 0F1(degrees / 2; noncentrality y / 4) - noncentrality / 2, summed outward from the top term.

@@ -2,7 +2,7 @@
 // total variation that it gives. docs/guarantees.md has the proof.
 #pragma once
 
-#include "gaussadvice/testing/gaussian_test.hpp"
+#include "gaussadvice/testing/renyi_bound.hpp"
 
 namespace gaussadvice {
 

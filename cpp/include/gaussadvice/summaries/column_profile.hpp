@@ -1,0 +1,120 @@
+// What checking the model needs to know of each column, in O(n d) time and O(d) memory.
+#pragma once
+
+#include "gaussadvice/summaries/columns.hpp"
+
+namespace gaussadvice {
+
+// A statistic's average over the columns, and its extremes with their columns.
+struct Range {
+  double mean = 0, least = HUGE_VAL, most = -HUGE_VAL;
+  Index least_at = 0, most_at = 0;
+
+  void include(double value, Index column, double weight) {
+    mean += weight * value;
+    if (value < least) least = value, least_at = column;
+    if (value > most) most = value, most_at = column;
+  }
+};
+
+// Each column's variance, skewness, kurtosis and serial correlation, for checking the model.
+class ColumnProfile {
+ public:
+  explicit ColumnProfile(Index dimension) : state_(Matrix::Zero(kFields, dimension)) {}
+
+  Index dimension() const { return state_.cols(); }
+  Index count() const { return count_; }
+
+  Index batches() const { return batches_; }
+
+  // Each call is one batch, except that a long first call is cut into several.
+  template <class T>
+  void add(const Rows<T>& rows) {
+    if (rows.count == 0) return;
+    if (count_ == 0 && rows.count >= 512) {
+      const Index step = ceil_div(rows.count, 16);
+      for (Index first = 0; first < rows.count; first += step)
+        add_batch(rows.slice(first, std::min(first + step, rows.count)));
+    } else {
+      add_batch(rows);
+    }
+  }
+
+  struct Description {
+    Range variance, skewness, kurtosis, serial;
+    double between = 0;  // The average sum of squares between batches, over the sample variance.
+    Index stray = -1;    // A column that varies although its reference is zero.
+  };
+
+  // Over the columns whose reference variance is positive: the sample variance over the reference,
+  // skewness, excess kurtosis and von Neumann's serial correlation. Needs two rows.
+  Description describe(VectorIn reference) const {
+    const double n = static_cast<double>(count_);
+    const double weight = 1 / static_cast<double>((reference.array() > 0).count());
+    Description all;
+    for (Index j = 0; j < dimension(); ++j) {
+      const double m = state_(kSum1, j) / n, r2 = state_(kSum2, j) / n, r3 = state_(kSum3, j) / n;
+      const double variance = r2 - m * m;
+      if (reference[j] == 0) {
+        if (all.stray < 0 && variance > square(1e-12 * state_(kCentre, j))) all.stray = j;
+        continue;
+      }
+      const double third = r3 - m * (3 * r2 - 2 * m * m), inverse = variance > 0 ? 1 / variance : 0;
+      const double fourth = state_(kSum4, j) / n - m * (4 * r3 - m * (6 * r2 - 3 * m * m));
+      all.variance.include(variance * n / (n - 1) / reference[j], j, weight);
+      all.skewness.include(third * inverse * std::sqrt(inverse), j, weight);
+      all.between += weight * state_(kBetweenBatches, j) * inverse * (n - 1) / n;
+      // Each is centred on its exact mean for Gaussian rows.
+      all.kurtosis.include(inverse ? fourth * inverse * inverse - 3 + 6 / (n + 1) : 0, j, weight);
+      all.serial.include(inverse ? 1 - state_(kSquaredSteps, j) * inverse / (2 * n) : 0, j, weight);
+    }
+    return all;
+  }
+
+ private:
+  template <class T>
+  void add_batch(const Rows<T>& rows) {
+    if (count_ == 0)
+      for (Index j = 0; j < dimension(); ++j) state_(kCentre, j) = rows(0, j);
+    const double before = static_cast<double>(count_), added = static_cast<double>(rows.count);
+    detail::for_column_strips(rows, [&](const Rows<T>& strip, Index first) {
+      const auto field = [&](Field name) { return &state_(name, first); };
+      double *centre = field(kCentre), *last = field(kLast), *steps = field(kSquaredSteps);
+      double *s1 = field(kSum1), *s2 = field(kSum2), *s3 = field(kSum3), *s4 = field(kSum4);
+      alignas(64) double earlier[detail::kStrip];
+      std::copy_n(s1, strip.dimension, earlier);
+      detail::for_entries<4>(strip, [=](Index j, const auto& values) {
+        double a1 = s1[j], a2 = s2[j], a3 = s3[j], a4 = s4[j], moves = steps[j], previous = last[j];
+        for (const double value : values) {
+          const double x = value - centre[j], xx = x * x;
+          a1 += x, a2 += xx, a3 += xx * x, a4 += xx * xx;
+          moves += square(x - std::exchange(previous, x));
+        }
+        s1[j] = a1, s2[j] = a2, s3[j] = a3, s4[j] = a4, steps[j] = moves, last[j] = previous;
+      });
+      // Helmert's contrast of this batch's mean with that of all the rows before it.
+      const double weight = before ? before / (added * (before + added)) : 0,
+                   ratio = before ? 1 + added / before : 0;
+      double* between = field(kBetweenBatches);
+      for (Index j = 0; j < strip.dimension; ++j)
+        between[j] += weight * square(s1[j] - ratio * earlier[j]);
+    });
+    count_ += rows.count, ++batches_;
+  }
+
+  enum Field {
+    kCentre,
+    kLast,
+    kSum1,
+    kSum2,
+    kSum3,
+    kSum4,
+    kSquaredSteps,
+    kBetweenBatches,
+    kFields
+  };
+  Index count_ = 0, batches_ = 0;
+  Matrix state_;
+};
+
+}  // namespace gaussadvice
