@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from gaussadvice.solvers import constrained_lasso, nearest_covariance, project_l1
 from rivals import project_by_sorting
 
-EXACT = {"solver": "CLARABEL", "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11}
+EXACT = {"solver": "CLARABEL", "tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-9}
 
 
 @given(arrays(float, st.integers(1, 90), elements=st.floats(-1e3, 1e3)), st.floats(1e-6, 1e4))

@@ -67,9 +67,9 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
             X = X.iloc[:, order] if is_pandas(X) else X[:, order.tolist()]
         return fitted.logpdf(self._checked(X, reset=False))
 
-    def score(self, X: Data, y: Data = None) -> float:
+    def score(self, X_test: Data, y: Data = None) -> float:
         """The mean log density of the rows."""
-        return float(self.score_samples(X).mean())
+        return float(self.score_samples(X_test).mean())
 
     def mahalanobis(self, X: Data) -> Array:
         """The squared Mahalanobis distance of each row."""
