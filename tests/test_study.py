@@ -82,6 +82,26 @@ def test_a_first_batch_that_outlasts_the_wait(reference, monkeypatch):
     assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=2), reference)
 
 
+def test_bits_do_not_depend_on_where_arrays_fall_in_memory(rng):
+    coins = study.Scenario(
+        ga.BinaryProduct(rng.uniform(0.4, 0.6, 300)), ga.BinaryProduct(np.full(300, 0.5)), 99
+    )
+    dense = study.Scenario(
+        truth := random_advice(40, rng), ga.Gaussian(truth.mean + 0.01, truth.covariance), 9
+    )
+    studies = [
+        (SCENARIOS, METHODS[::4]),
+        (coins, study.Learner(ga.learn_product, epsilon=0.1)),
+        (dense, [*METHODS[:4], study.Learner(ga.learn_mean, epsilon=0.1)]),
+    ]
+    for scenarios, methods in studies:
+        tables, clutter = [], []
+        for _ in range(6):
+            clutter += [np.empty(size) for size in rng.integers(1, 120, 30)]
+            tables.append(study.run(scenarios, methods, replicates=4, tv=True))
+            assert_same(tables[-1], tables[0])
+
+
 def test_native_batches_do_not_depend_on_their_cuts():
     one, two = (study.run(SCENARIOS[0], METHODS[:4], replicates=20_000, threads=t) for t in (1, 2))
     assert_same(one, two)

@@ -1,10 +1,11 @@
 """Where the data contradict the advice."""
 
+import operator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from gaussadvice import _core
 from gaussadvice._base.laws import special
 from gaussadvice._base.options import fraction, one_of
 from gaussadvice._base.types import Array, Data
@@ -66,14 +67,16 @@ def _tail_inflation(table: Table, moments: Moments) -> Array:
 
     A column's own tails often go unseen in a sample, so none counts as lighter than the average.
     """
-    d, scale = (
-        table.dimension,
-        inverse_or_zero(np.sqrt(moments._full_scatter.diagonal() / moments.n)),
-    )
-    second, fourth = np.zeros((d, d)), np.zeros((d, d))
-    for chunk in table.chunks():
-        _core.add_raw_moments((chunk.dense().astype(float) - moments._mean) * scale, second, fourth)
-    ratios = fourth / moments.n / (1 + 2 * np.square(second / moments.n))
+    scale = inverse_or_zero(np.sqrt(moments._full_scatter.diagonal() / moments.n))
+
+    def squares_of(chunk: Table) -> Moments:
+        standard = np.subtract(chunk.dense(), moments._mean, dtype=float, casting="unsafe")
+        standard *= scale
+        return Moments._of(Table(np.square(standard, out=standard)))
+
+    squares = reduce(operator.add, map(squares_of, table.chunks()))
+    fourth = squares._full_scatter / moments.n + np.outer(squares._mean, squares._mean)
+    ratios = fourth / (1 + 2 * np.square(correlation_of(moments._full_scatter)))
     own = (3 * ratios.diagonal() - 1) / 2
     inflation = np.maximum(ratios, max(ratios.mean(), 1))
     np.fill_diagonal(inflation, np.maximum(own, max(own.mean(), 1)))

@@ -50,8 +50,9 @@ def kl_divergence(p: Gaussian, q: Gaussian) -> float:
     if p.rank == p.dimension and CholeskyWhitening in (type(p._whitening), type(q._whitening)):
         # Both roots are triangular, so their ratio is too.
         ratio = q._whitening.whiten(p._whitening.root.T)
-        log_variances = 2 * np.log(ratio.diagonal())
-        energy += float(np.square(np.triu(ratio, 1)).sum())
+        # On a strided view, NumPy 1 picks its logarithm by where in memory the result falls.
+        log_variances = 2 * np.log(ratio.diagonal().copy())
+        energy += float(np.square(ratio - np.diag(ratio.diagonal())).sum())
     else:
         log_variances = _in_canonical_axes(p, q)[0]
     return (energy + float((np.expm1(log_variances) - log_variances).sum())) / 2

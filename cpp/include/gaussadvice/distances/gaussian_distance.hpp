@@ -59,7 +59,7 @@ class LogAffinity {
       : skew_(2 * (log_variance.array() / 2).tanh()),
         pull_(shift.array().square() / (1 + log_variance.array().exp())),
         overlap_(-(2 * (log_variance.array() / 4).sinh().square()).log1p().sum() / 2),
-        drift_(log_variance.sum() / 2) {}
+        drift_((log_variance / 2).sum()) {}
 
   std::complex<double> operator()(double t) const {
     const auto u = t * skew_;
