@@ -158,7 +158,9 @@ class Gaussian:
 
     def __repr__(self) -> str:
         form = "full" if self._spread.ndim == 2 else "diagonal"
-        mean = np.array2string(self._mean, precision=4, threshold=6, separator=", ")
+        mean = np.array2string(
+            self._mean, precision=4, threshold=6, separator=", ", suppress_small=True
+        )
         return f"Gaussian(d={self.dimension}, mean={mean}, {form} covariance)"
 
 
