@@ -188,6 +188,9 @@ def test_different_supports_fall_back_and_say_why(rng):
         assert (result.route, result.certified) == ("empirical", True)
         assert reason in result.reason
         assert ga.total_variation(result.distribution, truth) < 0.21
+    rows = standard(30).sample(5000, rng)
+    enough = 100 + ga.learn_gaussian(rows[:100], singular, epsilon=0.2).n_missing
+    assert ga.learn_gaussian(rows[:enough], singular, epsilon=0.2).certified
     for noise in (singular, constant):
         assert not ga.learn_mean(sampler(standard(30)), noise, epsilon=0.2).certified
 

@@ -52,15 +52,14 @@ class Procedure(Generic[S]):
                 accepted = self._search()
                 answer = accepted or self._fall_back()
             except OutOfRowsError:
+                self._drop_unusable_advice()
                 accepted, missing = None, self.budget.n_fallback - stream.n
                 problem = stream.shortfall(missing)
             problem = "; ".join(filter(None, (problem, contradiction(stream.pool))))
             advised = self.family.advice is not None and stream.n < self.budget.n_fallback
             if problem and (missing or accepted):
-                usable = advised and not self.family.obstacle(stream.pool)
-                family = self.family if usable else self.family.without_advice(stream.pool)
-                answer, advised = family.fit(stream.pool).candidate, usable
-        route, reason = self._explain(answer, advised and not self.remark)
+                answer = self.family.fit(stream.pool).candidate
+        route, reason = self._explain(answer, advised)
         return Learned(
             distribution=answer._with_labels(stream.labels),
             n_samples=stream.n,
@@ -119,14 +118,18 @@ class Procedure(Generic[S]):
                 return look.accepted
         return False
 
-    def _fall_back(self) -> Any:
-        pool = self.stream.fill(self.budget.n_fallback)
-        if obstacle := self.family.obstacle(pool):
-            self.remark, self.family = obstacle, self.family.without_advice(pool)
+    def _drop_unusable_advice(self) -> None:
+        """Rows that leave the advice's support need the count for their own dimension."""
+        if obstacle := self.family.obstacle(self.stream.pool):
+            self.remark, self.family = obstacle, self.family.without_advice(self.stream.pool)
             share, count = self.budget.fallback_share, self.family.advice_free_count
             self.budget = Budget(count(self.delta), count(share), share)
             self.stream.expect(self.budget.n_fallback)
-            pool = self.stream.fill(self.budget.n_fallback)
+
+    def _fall_back(self) -> Any:
+        self.stream.fill(self.budget.n_fallback)
+        self._drop_unusable_advice()
+        pool = self.stream.fill(self.budget.n_fallback)
         self.rounds.append(Round("fallback", pool.n, "returned", None, self.budget.fallback_share))
         return self.family.empirical(pool)
 

@@ -16,7 +16,6 @@ class Workers:
         self._executor: Executor | None = executor or self._owned
         self._local_count, self.count, self._restarts = count, count, 0
         self._packed: tuple[Job, bytes] | None = None
-        self.is_given = executor is not None
         if hasattr(executor, "get_executor"):  # A Dask client.
             self._executor = executor.get_executor(pure=False)
             self.count = max(count, sum(executor.nthreads().values()))
