@@ -274,3 +274,14 @@ def test_other_mistakes_are_named():
         ga.learn_mean(lambda n: None, ADVICE, epsilon=0.1)
     with pytest.raises(ValueError, match="row 7, column 1 is masked"):
         ga.Moments.from_rows(list(np.ma.masked_invalid(spoiled(np.nan, float))))
+
+
+@every_entry
+def test_an_iterator_may_reuse_its_buffer(entry):
+    def chunks():
+        buffer = np.empty((50, 3))
+        for chunk in np.split(ROWS, 8):
+            buffer[:] = chunk
+            yield buffer
+
+    assert_allclose(entry(chunks(), ADVICE), entry(ROWS, ADVICE), rtol=1e-7, atol=1e-12)

@@ -81,10 +81,12 @@ def as_table(
     if plain and data.shape[1] == (dimension or data.shape[1]) > 0:  # Nothing to convert or align.
         return Table(data, labels, first_row)
     if isinstance(data, Iterator):
-        chunks = list(as_tables(data, dimension, labels))
+        # Each chunk is copied as it comes, since the iterator may reuse its buffer.
+        tables = as_tables(data, dimension, labels)
+        chunks = [Table(table.dense().copy(), table.labels) for table in tables]
         if not chunks:
             raise ValueError("rows: at least 1 row is needed, but the iterator is empty")
-        return Table(np.concatenate([chunk.dense() for chunk in chunks]), chunks[0].labels)
+        return Table(np.concatenate([chunk.values for chunk in chunks]), chunks[0].labels)
     if is_pandas(data) and data.ndim == 1:
         data = data.to_frame().T if dimension == len(data) > 1 else data.to_numpy()
     found = labels_of(data, "rows")
