@@ -139,3 +139,8 @@ def test_adaptive_sampling_raises_no_alarm(learn, d):
     assert all(
         learn(sampler(standard(d), seed), standard(d), epsilon=0.2).certified for seed in range(150)
     )
+
+
+def test_wide_bits_that_start_with_a_single_row_raise_no_alarm():
+    """Without advice, the learner first draws one row to find the dimension."""
+    assert ga.learn_product(sampler(ga.BinaryProduct(np.full(2000, 0.5))), epsilon=0.3).certified

@@ -20,7 +20,6 @@ class ProductReader:
     def __init__(self) -> None:
         self._kept: list[Array] = []
         self._sums: list[Array] = []
-        self._signs: Array | None = None  # They flip the bits that are nearly always 1.
         self._n = 0
 
     def simulate(self, simulation: Simulation, n: int) -> Counts:
@@ -28,12 +27,10 @@ class ProductReader:
 
     def read(self, table: Table) -> Counts:
         counts = Counts._of(table)
-        if self._signs is None:
-            self._signs = np.where(counts._ones > 0.8 * counts.n, -1.0, 1.0)
         for chunk in table.rows(0, max(_KEPT_ROWS - self._n, 0)).chunks():
             bits = np.ascontiguousarray(require_bits(chunk)).view("u1")
             self._kept.append(bits[:, :_KEPT_COLUMNS].astype(bool))
-            self._sums.append(_core.weigh_ones(bits, self._signs))
+            self._sums.append(_core.weigh_ones(bits, np.ones(table.dimension)))
         self._n += len(table)
         return counts
 
