@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gaussadvice as ga
-from cases import just_outside, random_advice, symmetric_root
+from cases import at_distance, just_outside, random_advice, symmetric_root
 from gaussadvice import test_and_optimize_covariance, test_and_optimize_mean
 from gaussadvice.published.covariance import frobenius_allowance
 from helpers import assert_rate_at_most, misses, sampler, standard
@@ -171,3 +171,25 @@ def test_an_unconverged_solver_claims_nothing(monkeypatch):
         ga.simulate(standard(3), 0), standard(3), epsilon=0.1, early_stop=False
     )
     assert (result.route, result.certified, result.tv_bound) == ("optimized", False, 1)
+
+
+def one_correlation_just_outside(d):
+    change = np.zeros((d, d))
+    change[0, 1] = change[1, 0] = 1
+    return at_distance(
+        lambda s: ga.Gaussian(np.zeros(d), np.eye(d) + s * change), standard(d), 0.1001, 0.9
+    )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "truth", "block_size"),
+    [
+        (test_and_optimize_mean, just_outside("one coordinate", 400, 0.1), 1),
+        (test_and_optimize_covariance, one_correlation_just_outside(20), 2),
+    ],
+)
+def test_the_optimized_route_keeps_the_guarantee(algorithm, truth, block_size):
+    d, options = truth.dimension, {"epsilon": 0.1, "alpha": 3e-5, "block_size": block_size}
+    results = [algorithm(ga.simulate(truth, seed), standard(d), **options) for seed in range(40)]
+    assert {result.route for result in results} == {"optimized"}
+    assert_rate_at_most([ga.total_variation(result, truth) > 0.1 for result in results], 0.05)

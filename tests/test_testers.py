@@ -10,6 +10,7 @@ from scipy import stats
 import gaussadvice as ga
 from gaussadvice import testers
 from gaussadvice.testers import Outcome, Partition
+from gaussadvice.testers.spectral import variance_ceiling
 from helpers import assert_rate_at_most, sampler, standard
 
 
@@ -172,3 +173,9 @@ def test_the_preconditioner_is_sound(rng, variances, n):
     least = np.array([np.linalg.eigvalsh(a @ truth.covariance @ a)[0] for a in maps])
     assert_rate_at_most(least < 1, 0.2)
     assert n < 200 or np.median(least) < 1.2
+
+
+def test_the_variance_ceiling_has_exact_coverage(rng):
+    source = ga.simulate(ga.Gaussian([0, 0], [3, 0.01]), rng)
+    missed = [variance_ceiling(source.moments(6), 0.2) < 3 for _ in range(3000)]
+    assert stats.binomtest(sum(missed), 3000, 0.2).pvalue > 1e-3
