@@ -55,8 +55,7 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
         self.estimate_ = estimate
         fitted = self.estimate_.distribution
         self.location_, self.covariance_ = fitted._mean.copy(), fitted._covariance.copy()
-        gram, scale = fitted._whitening.unit_precision
-        self.precision_ = gram * np.outer(scale, scale)
+        self.precision_ = fitted._whitening.precision()
         return self
 
     def score_samples(self, X: Data) -> Array:

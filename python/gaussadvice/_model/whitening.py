@@ -48,11 +48,14 @@ class Whitening:
         """The whitening by the symmetric root, which stays closest to the original axes."""
         return self
 
+    def precision(self) -> Array:
+        columns = self.whiten(np.eye(self.dimension))
+        return columns @ columns.T
+
     @cached_property
     def unit_precision(self) -> tuple[Array, Array]:
         """The precision matrix scaled to a unit diagonal, and the roots of its own diagonal."""
-        columns = self.whiten(np.eye(self.dimension))
-        precision = columns @ columns.T
+        precision = self.precision()
         return correlation_of(precision), np.sqrt(precision.diagonal())
 
     def whiten_matrix(self, covariance: Array) -> Array:

@@ -39,8 +39,8 @@ class OriginalCoordinates(WhitenedCoordinates):
             raise ValueError(
                 f"coordinates='original' needs a full-rank covariance, not rank {advice.rank}"
             )
-        covariance, (gram, scale) = advice._covariance, advice._whitening.unit_precision
-        self._precision, self.sensitivity = gram * np.outer(scale, scale), float(scale.max())
+        covariance, self._precision = advice._covariance, advice._whitening.precision()
+        self.sensitivity = math.sqrt(self._precision.diagonal().max())
         self._blocks = [
             (block, Gaussian(advice._mean[block], covariance[np.ix_(block, block)]))
             for block in partition

@@ -103,9 +103,9 @@ class Job:
         truth, advice = self.scenario.truth, self.scenario.advice
         whitening = advice._whitening.symmetric
         root = whitening.root if advice._spread.ndim == 2 else np.sqrt(advice._spread)[None]
-        return whitening.whiten(truth._mean - advice._mean), root[:0] if (
-            advice._spread == 1
-        ).all() else root
+        if (advice._spread == 1).all():
+            root = root[:0]
+        return whitening.whiten(truth._mean - advice._mean), root
 
     def _run_natively(self, native: tuple[int, float], first: int, out: dict[str, Array]) -> None:
         key, n = (self.seed, self.index, first, 0), self.scenario.n or 0

@@ -52,13 +52,8 @@ def run(
         "scenarios": [_details(job.scenario) for job in jobs],
     }
     table, built_in = empty_table(study), all(map(_is_built_in, jobs[0].methods))
-    count = (
-        whole_number("threads", threads)
-        if threads is not None
-        else _core.available_cpus()
-        if built_in or executor
-        else 1
-    )
+    default = _core.available_cpus() if built_in or executor else 1
+    count = default if threads is None else whole_number("threads", threads)
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         store, done = None, []
