@@ -36,9 +36,10 @@ inline double gaussian_tv_bound(double statistic, Index dimension, double count,
   // L has a chi-square summand with d (d + 1) / 2 degrees, so no density above that one's peak.
   const double shape = d * (d + 1) / 4 - 1;
   const double peak = shape > 0 ? 1 / std::sqrt(8 * kPi * shape) : HUGE_VAL;
-  return renyi_tv_bound(statistic, count, share, [&](double t) {
+  const auto log_factor = [&](double t) {
     return null_log_transform(dimension, count, t) + std::min(0.0, std::log(peak * (2 + 1 / t)));
-  });
+  };
+  return gaussian_tv_from_renyi(renyi_bound(statistic, count, share, log_factor));
 }
 
 // P(L >= statistic) when the candidate is the truth, by Barndorff-Nielsen's saddlepoint formula.

@@ -45,7 +45,7 @@ inline double product_tv_bound(double statistic, double count, VectorIn q, doubl
              scarcity * t * (1.0 / 3 + 3 * t) / (1 + t * (1.5 * t - 1));
     };
     const double own =
-        renyi_tv_bound(statistic, count, share, log_factor) / std::sqrt(1 - 3.26 / least);
+        tv_from_renyi(renyi_bound(statistic, count, share, log_factor) / (1 - 3.26 / least));
     if (own < bound) bound = own;
   }
   return bound;
