@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "gaussadvice/base/parallel.hpp"
@@ -65,6 +66,28 @@ double sum_of_offsets(const T* values, Index count) {
 }
 
 }  // namespace detail
+
+// Whether every value is a number, and smaller in size than `limit`.
+template <class T>
+bool are_below(const Rows<T>& rows, double limit) {
+  const auto count_wild = [limit](const T* values, Index count, auto stride) {
+    Index wild = 0;
+    for (Index i = 0; i < count; ++i) wild += !(std::abs(double{values[i * stride]}) < limit);
+    return wild;
+  };
+  constexpr std::integral_constant<Index, 1> kAdjacent;
+  if (rows.column_stride == 1 && rows.row_stride == rows.dimension)
+    return count_wild(rows.data, rows.count * rows.dimension, kAdjacent) == 0;
+  Index wild = 0;
+  if (rows.row_stride == 1) {
+    for (Index j = 0; j < rows.dimension; ++j)
+      wild += count_wild(rows.columns(j, j + 1).data, rows.count, kAdjacent);
+  } else {
+    for (Index i = 0; i < rows.count; ++i)
+      wild += count_wild(rows.row(i), rows.dimension, rows.column_stride);
+  }
+  return wild == 0;
+}
 
 // Sums offsets from the first row, so that a large common level costs no precision.
 template <class T>
