@@ -68,6 +68,7 @@ inline Interrupt keyboard_interrupt() {
 
 void register_distances(py::module_& module);
 void register_fits(py::module_& module);
+void register_noise(py::module_& module);
 void register_random(py::module_& module);
 void register_products(py::module_& module);
 void register_solvers(py::module_& module);

@@ -19,6 +19,7 @@ PYBIND11_MODULE(MODULE_NAME, module) {
   module.def("swap_thread_limit", [](int limit) { return std::exchange(thread_limit(), limit); });
   register_distances(module);
   register_fits(module);
+  register_noise(module);
   register_random(module);
   register_products(module);
   register_solvers(module);
