@@ -2,7 +2,7 @@
 // such an error over every coordinate, so the fit is made before whitening.
 #pragma once
 
-#include "gaussadvice/fits/shrinkage.hpp"
+#include "gaussadvice/fits/mean_fit.hpp"
 #include "gaussadvice/solvers/lasso.hpp"
 
 namespace gaussadvice {
@@ -52,6 +52,20 @@ inline Shrinkage fit_sparse(MatrixIn gram, VectorIn x, VectorOut estimate) {
   const double false_alarms = (squares / (1 + ((squares - price) / 2).exp())).sum();
   return {kept + false_alarms + (excess > 2.5 * std::sqrt(2 * size) ? excess : 0),
           -(energy + kept * (price + 2)) / 2 - 2.6, kept, kept};
+}
+
+// `fit_mean` for z = W x, where single coordinates may be those of z or of x. Row j of `axes` is
+// W's column j, of unit length; `gram` is axes * axes', and `duals` the inverse of axes'.
+inline MeanFit fit_correlated_mean(VectorIn z, const Directions& directions, MatrixIn axes,
+                                   MatrixIn duals, MatrixIn gram, VectorOut estimate) {
+  return fit_mean(z, directions, estimate, [&](VectorIn rest, VectorOut out) {
+    Vector sparse(rest.size());
+    const Shrinkage original = fit_sparse(gram, duals * rest, sparse);
+    const Shrinkage whitened = shrink(rest, out);
+    if (!(original.evidence > whitened.evidence)) return whitened;
+    out.noalias() = axes.transpose() * sparse;
+    return original;
+  });
 }
 
 }  // namespace gaussadvice
