@@ -30,6 +30,12 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def optional_flag(name: str, value: Any) -> bool | None:
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True, False or None, not {value!r}")
+    return None if value is None else bool(value)
+
+
 def one_of(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

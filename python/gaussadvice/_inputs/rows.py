@@ -12,6 +12,7 @@ from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.arrays import is_sparse, real_array, require_finite
 from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of
 from gaussadvice._inputs.packed import PackedBits
+from gaussadvice._inputs.rounding import EPSILON, resolution_of
 
 S = TypeVar("S")
 
@@ -34,6 +35,16 @@ class Table:
     @property
     def dimension(self) -> int:
         return int(self.values.shape[1])
+
+    @property
+    def resolution(self) -> float:
+        """The relative rounding error of the type that the rows came in."""
+        return EPSILON if isinstance(self.values, PackedBits) else resolution_of(self.values.dtype)
+
+    def copy(self) -> "Table":
+        """One that outlives the caller's buffer."""
+        values = self.values.copy() if is_sparse(self.values) else np.array(self.values)
+        return Table(values, self.labels, self.first_row)
 
     def rows(self, begin: int, end: int) -> "Table":
         if begin == 0 and end >= len(self):
@@ -121,9 +132,10 @@ def width_of_row(piece: Data) -> int | None:
     return (len(piece) or None) if flat else None
 
 
-def as_tables(data: Data, dimension: int | None = None, labels: Labels = None) -> Iterator[Table]:
+def as_tables(
+    data: Data, dimension: int | None = None, labels: Labels = None, first_row: int = 0
+) -> Iterator[Table]:
     """The nonempty chunks of an iterator, all laid out like the first; or the one table."""
-    first_row = 0
     for chunk in data if isinstance(data, Iterator) else [data]:
         if dimension is None and chunk is not data:
             dimension = width_of_row(chunk)
