@@ -1,0 +1,1 @@
+"""Corrections of advice toward samples. No guarantee depends on them."""

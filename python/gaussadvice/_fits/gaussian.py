@@ -1,0 +1,171 @@
+"""A mean and a covariance, shrunk toward the advice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.types import Array
+from gaussadvice._fits.fit import Correction, Fit, counted, mixture_phrases, prepared
+from gaussadvice._fits.mean import MeanFitter
+from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.moments import Moments
+
+_ROUNDS = 5
+"""The most moves, such as a change of scale, that one fit makes."""
+
+
+def _moves_of(advices: Sequence[Gaussian]) -> _core.CovarianceMoves:
+    return _core.CovarianceMoves(advices[0]._covariance, [a._covariance for a in advices[1:]])
+
+
+@dataclass(slots=True)
+class _CovarianceFit:
+    covariance: Array
+    risk: float
+    score: float
+    """Stein's estimate of the loss, up to a constant."""
+    changed: float
+    noise: float
+    """Its average variance, in the coordinates that the advice whitens."""
+    moved: _core.MovedCovariance | None
+
+
+class GaussianFitter:
+    """Starts from the likeliest advice, moves it in a few parameters, then fits what is left."""
+
+    def __init__(self, advices: Sequence[Gaussian]) -> None:
+        self._advices = advices
+        self._started: dict[int, tuple[MeanFitter, _core.CovarianceMoves | None]] = {}
+
+    def __call__(self, moments: Moments, noise: float = 1) -> Fit[Gaussian]:
+        """`noise` is the variance of the rows' statistics over that of independent Gaussian rows."""
+        count = len(self._advices)
+        if moments.n < 3 or not self._advices[0].rank:
+            return Fit(self._advices[0], math.inf, Correction.none(count))
+        sample, degrees = moments._covariance, max((moments.n - 1) / noise, 2)
+        start = likeliest(self._advices, sample)
+        order = [start, *(k for k in range(count) if k != start)]
+        advice = self._advices[start]
+        fit_mean, moves = self._tools([self._advices[k] for k in order], start)
+        spread = _fit_covariance(advice, moves, sample, degrees)
+        centre = fit_mean(moments, noise * spread.noise)
+        weights = np.empty(count)
+        weights[order] = _weights(spread, centre, by_mean=self._share_a_covariance())
+        if spread.risk + centre.risk == 0:
+            return Fit(advice, 0, Correction(mixture_phrases(weights), 0, tuple(weights.tolist())))
+        phrases = [*mixture_phrases(weights), *covariance_phrases(spread.moved, spread.changed)]
+        phrases += [f"in the mean, {p}" for p in centre.correction.phrases if "advice" not in p]
+        return Fit(
+            Gaussian._of(
+                centre.candidate._mean, spread.covariance, advice.labels, *advice._precision
+            ),
+            spread.risk + centre.risk,
+            Correction(
+                tuple(phrases) or ("small changes throughout",),
+                int(spread.changed) + centre.correction.changed,
+                tuple(weights.tolist()),
+            ),
+        )
+
+    def _tools(
+        self, advices: Sequence[Gaussian], start: int
+    ) -> tuple[MeanFitter, _core.CovarianceMoves | None]:
+        if start not in self._started:
+            is_definite = advices[0].rank == advices[0].dimension
+            moves = prepared(_moves_of, advices) if is_definite else None
+            self._started[start] = MeanFitter(advices), moves
+        return self._started[start]
+
+    def _share_a_covariance(self) -> bool:
+        return all(advice._shares_covariance(self._advices[0]) for advice in self._advices)
+
+
+def mixed_advice(advices: Sequence[Gaussian], moments: Moments) -> tuple[Gaussian, Correction]:
+    """The one advice that a list amounts to: the mix of them that a fit would make."""
+    if len(advices) == 1:
+        return advices[0], Correction()
+    weights = np.clip(GaussianFitter(advices)(moments).correction.weights, 0, None)
+    weights /= weights.sum()
+    mean = weights @ [advice._mean for advice in advices]
+    covariance = np.tensordot(weights, [advice._covariance for advice in advices], 1)
+    correction = Correction(mixture_phrases(weights), 0, tuple(weights.tolist()))
+    return Gaussian._of(mean, covariance, advices[0].labels, *advices[0]._precision), correction
+
+
+def likeliest(advices: Sequence[Gaussian], sample: Array) -> int:
+    """Which advice's covariance explains the sample's best, each at its best scale."""
+    if len(advices) == 1:
+        return 0
+
+    def deviance(advice: Gaussian) -> float:
+        if advice.rank < advice.dimension:
+            return math.inf
+        whitening = advice._whitening
+        scale = max(np.trace(whitening.whiten_matrix(sample)) / advice.rank, 1e-300)
+        return advice.rank * math.log(scale) + whitening.log_determinant
+
+    return int(np.argmin([deviance(advice) for advice in advices]))
+
+
+def _fit_covariance(
+    advice: Gaussian, moves: _core.CovarianceMoves | None, sample: Array, degrees: float
+) -> _CovarianceFit:
+    """A change of low rank can pass for one of parameters, so the fit is tried both ways."""
+    moved = moves.fit(sample, degrees, _ROUNDS) if moves else None
+    fits = []
+    if moved:
+        base = Gaussian._of(advice._mean, moved.covariance, None)
+        fits += (
+            [_fit_entries(base, advice, sample, degrees, moved)] if base.rank == advice.rank else []
+        )
+    if not fits or fits[0].changed or fits[0].risk > advice.rank / 4:
+        fits.append(_fit_entries(advice, advice, sample, degrees, None))
+    return min(fits, key=lambda fit: fit.score)
+
+
+def _fit_entries(
+    base: Gaussian,
+    advice: Gaussian,
+    sample: Array,
+    degrees: float,
+    moved: _core.MovedCovariance | None,
+) -> _CovarianceFit:
+    whitening = base._whitening.symmetric
+    found = _core.fit_covariance(whitening.whiten_matrix(sample), degrees)
+    covariance = whitening.colour_matrix(found.covariance) if found.risk else base._spread
+    risk, score = found.risk, found.score + degrees * base._whitening.log_determinant
+    noise = float(found.covariance.trace()) / base.rank
+    if moved:
+        risk, score = risk + moved.risk, score + moved.price
+        noise = float(advice._whitening.whiten_matrix(sample).trace()) / base.rank
+    return _CovarianceFit(covariance, risk, score, found.changed, noise, moved)
+
+
+def _weights(spread: _CovarianceFit, centre: Fit[Gaussian], by_mean: bool) -> Sequence[float]:
+    if by_mean:
+        return centre.correction.weights
+    if spread.moved is None:
+        return Correction.none(len(centre.correction.weights)).weights
+    return [1 - spread.moved.weights.sum(), *spread.moved.weights]
+
+
+def covariance_phrases(moved: _core.MovedCovariance | None, changed: float = 0) -> list[str]:
+    phrases = []
+    if moved and moved.scale != 1:
+        phrases.append(f"a variance {moved.scale:.3g} times as large")
+    if moved and moved.white_noise:
+        phrases.append(f"{'more' if moved.white_noise > 0 else 'less'} white noise")
+    if moved and moved.power != 1:
+        phrases.append(f"correlations raised to the power {moved.power:.3g}")
+    if moved and moved.spectrum:
+        phrases.append("the sizes of the eigenvalues")
+    if moved and moved.smooth_gains:
+        phrases.append("deviations that vary smoothly along the columns")
+    if moved and moved.single_gains:
+        phrases.append(f"the deviations of {counted(moved.single_gains, 'column', 'columns')}")
+    if changed:
+        phrases.append(counted(changed, "entry or direction", "entries or directions"))
+    return phrases

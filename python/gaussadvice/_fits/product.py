@@ -1,0 +1,78 @@
+"""The frequencies of bits, shrunk toward the advice."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.types import Array
+from gaussadvice._fits.curves import Curves
+from gaussadvice._fits.fit import Correction, Fit, prepared
+from gaussadvice._model.counts import Counts
+from gaussadvice._model.product import BinaryProduct
+
+_FEWEST_JUDGED = 3
+"""With fewer of an outcome expected, its score is far from normal: only a gross error shows."""
+_FEWEST_FOR_CURVES = 30
+"""The same for all the bits together."""
+_LEAST_VARIANCE = 1e-6
+_FURTHEST_MOVE = 1e3
+"""Curves change no probability by more than this factor, so none becomes impossible."""
+
+
+def _deviations(advices: Sequence[BinaryProduct]) -> Array:
+    average = np.mean([advice._p for advice in advices], axis=0)
+    return np.sqrt(np.maximum(average * (1 - average), _LEAST_VARIANCE))
+
+
+def _curves_of(advices: Sequence[BinaryProduct]) -> tuple[Curves, Array]:
+    deviations = _deviations(advices)
+    return Curves([advice._p for advice in advices], lambda rows: rows / deviations), deviations
+
+
+class ProductFitter:
+    def __init__(self, advices: Sequence[BinaryProduct]) -> None:
+        self._advices = advices
+        self._curves, self._deviations = prepared(_curves_of, advices)
+
+    def __call__(self, counts: Counts, noise: float = 1) -> Fit[BinaryProduct]:
+        """`noise` is the variance of the counts over that of independent rows."""
+        advice, n = self._advices[0], counts.n / noise
+        frequencies, unit = counts._ones / counts.n, 1 / math.sqrt(n)
+        along, found = self._curves.directions.fit(
+            (frequencies - advice._p) / self._deviations / unit
+        )
+        p, risk, changed, evidence = _shrink_bits(frequencies, n, advice._p)
+        is_curved = found.price and n * self._deviations @ self._deviations >= _FEWEST_FOR_CURVES
+        if is_curved:
+            q = advice._p
+            base = q + along * unit * self._deviations
+            base = base.clip(q / _FURTHEST_MOVE, 1 - (1 - q) / _FURTHEST_MOVE)
+            both = _shrink_bits(frequencies, n, base)
+            if is_curved := both[-1] - found.price / 2 > evidence:
+                p, risk, changed, _ = both
+        if not is_curved and not risk:
+            return Fit(advice, 0, Correction.none(len(self._advices)))
+        used = found if is_curved else _core.Selection()
+        correction = self._curves.describe(used, unit, changed, risk > 0)
+        return Fit(BinaryProduct._of(p, advice.labels), max(risk, changed) + used.risk, correction)
+
+
+def _shrink_bits(frequencies: Array, n: float, q: Array) -> tuple[Array, float, float, float]:
+    """The probabilities, their risk, how many moved, and the evidence for the fit."""
+    scores = _core.signed_root_deviances(n, n * frequencies, q).clip(-1e6, 1e6)
+    is_gross = np.abs(scores) > 4 + math.sqrt(math.log(len(q)))
+    judged = (n * q * (1 - q) >= _FEWEST_JUDGED) | is_gross
+    shrunk, found = _core.shrink(scores[judged])
+    evidence = found.evidence - float(np.square(scores[~judged]).sum()) / 2
+    if found.risk == 0:
+        return q, 0, 0, evidence
+    # Scores are nearly linear in the arcsine of the root, where the noise is constant.
+    smoothed = (n * frequencies + 0.25) / (n + 0.5)
+    start, seen = (np.arcsin(np.sqrt(p[judged])) for p in (q, smoothed))
+    agrees = shrunk * scores[judged] > 0
+    kept = np.divide(shrunk, scores[judged], out=np.zeros_like(shrunk), where=agrees)
+    p = q.copy()
+    p[judged] = np.sin(start + kept.clip(max=1) * (seen - start)) ** 2
+    return p, found.risk, found.changed, evidence
