@@ -1,0 +1,97 @@
+"""One reading of the noise in a source's batches, in one metric."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from gaussadvice import _core
+from gaussadvice._base.types import Array
+from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._noise.metrics import Metric
+from gaussadvice._noise.noise import HIDDEN_PART, Noise
+
+_SILENCE = 1e-18
+"""Whitened batches that differ by less than this, squared, differ by rounding alone."""
+_LOUD_AXIS, _WORTH_SPLITTING, _FEWEST_TO_SPLIT = 0.6, 1.3, 16
+"""The metric's axis is looked at if it has this part of the loudest variance, and split off if it
+has this many times that of any other direction."""
+_AXIS_DOUBT = 4
+"""Student's t over the normal, squared, is about 1 + this / degrees at the usual shares."""
+_FEWEST_FOR_DIRECTION = 48
+"""With fewer batches, the direction of an error is not looked into."""
+
+
+class Survey:
+    def __init__(self, metric: Metric, batches: BatchSums) -> None:
+        self._metric, self._size, count = metric, batches.size, len(batches.whole)
+        self._rows, scale = metric.whiten_batches(batches.whole)
+        self._scale = scale / batches.size
+        self._gram = _core.batch_gram(self._rows, self._scale) if metric.features else np.eye(count)
+        """Of the batches' means about their own; off the axis, if that is split off."""
+        if not metric.features or self._gram.trace() < _SILENCE * count:
+            self._gram.fill(0)
+        noise = Noise.of(_core.survey_noise(self._gram), count * batches.size, metric.features)
+        self.noise = metric.completed(noise, batches)
+        if metric.features >= _FEWEST_TO_SPLIT and noise.trace and not self.noise.trouble:
+            self._split_axis(batches)
+
+    def variance_of_mean(self, first_batch: int = 0) -> float:
+        """Of the batches from this one on."""
+        return _core.variance_of_mean(self._gram[first_batch:, first_batch:], self.noise.lags)
+
+    def error_direction(self, offset: Array, first_batch: int = 0) -> tuple[float, float]:
+        """(a, b): one row's variance along an error e is at most a + b / |e|^2, as far as is seen.
+
+        `offset` is the mean of the batches from `first_batch` on, less the candidate, whitened.
+        """
+        gram = self._gram[first_batch:, first_batch:]
+        if self.noise.lags > 1 or len(gram) < _FEWEST_FOR_DIRECTION or not gram.trace():
+            return math.inf, 0
+        if self.noise.axis:
+            offset = offset - (offset @ self._metric.axis) * self._metric.axis
+        projections = self._project(offset, first_batch)
+        usual, hidden, excess = _core.error_direction(gram, projections, float(offset @ offset))
+        # What neighbours add is not in these, so it is put back as for the loudest direction.
+        per_row = self._size * self.noise.persistence
+        return per_row * (usual + HIDDEN_PART * hidden), per_row * max(excess, 0)
+
+    def variance_along(self, vectors: Array, weights: Array) -> float:
+        """One row's variance along some whitened vectors: the weighted sum of v' K v, at most."""
+        if self.noise.axis:
+            vectors = vectors - np.outer(vectors @ self._metric.axis, self._metric.axis)
+        most = self.noise.loudest_off_axis * float(weights @ np.square(vectors).sum(axis=1))
+        if self.noise.lags > 1 or not most:
+            return most
+        seen = float(self._project(vectors).var(axis=1, ddof=1) @ weights)
+        return min(seen * self._size * self.noise.persistence, most)
+
+    def _project(self, whitened: Array, first_batch: int = 0) -> Array:
+        """Each batch's mean along a vector, or along each of several."""
+        weights = whitened.reshape(-1, self._metric.features)
+        if weights.shape[1] < len(self._scale):  # Constant columns have no feature.
+            weights, narrow = np.zeros((len(weights), len(self._scale))), weights
+            weights[:, self._scale > 0] = narrow
+        projections = _core.project_rows(self._rows[first_batch:], weights * self._scale)
+        return projections.reshape(*whitened.shape[:-1], -1)
+
+    def _split_axis(self, batches: BatchSums) -> None:
+        noise, along = self.noise, self._project(self._metric.axis)
+        along -= along.mean()
+        if along @ along / len(along) * self._size <= _LOUD_AXIS * noise.loudest:
+            return
+        on_axis = np.outer(along, along)
+        off_axis = self._gram - on_axis
+        alone = Noise.of(_core.survey_noise(on_axis), noise.n, 1)
+        rest = Noise.of(_core.survey_noise(off_axis), noise.n, noise.features - 1)
+        loudest = min(max(noise.loudest, alone.trace), math.sqrt(noise.trace_of_square))
+        self.noise = replace(noise, loudest=loudest)
+        is_sound = not (alone.trouble or rest.trouble or rest.lags > noise.lags)
+        if is_sound and alone.trace >= _WORTH_SPLITTING * rest.loudest:
+            rest = self._metric.completed(rest, batches)
+            # The axis's variance is one number, measured with far fewer degrees than the trace.
+            axis = alone.trace * (1 + _AXIS_DOUBT / alone.degrees)
+            self.noise = replace(
+                self.noise, axis=axis, off_axis=(rest.trace_of_square, rest.loudest)
+            )
+            self._gram = off_axis
