@@ -1,0 +1,1 @@
+"""The procedure for any stationary source, with a large-sample guarantee."""

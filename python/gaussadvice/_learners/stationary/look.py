@@ -1,0 +1,140 @@
+"""One look at the batches: the bounds of the plain estimate and of the advice.
+
+A survey of the noise is costly, so it is made only if the last one says that a bound might pass.
+A claim always rests on a survey of the very rows that it is made from.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gaussadvice import _core
+from gaussadvice._base.types import Labels
+from gaussadvice._fits.fit import Correction
+from gaussadvice._learners.ledger import ADVICE
+from gaussadvice._learners.problem import Claim
+from gaussadvice._learners.stationary.contender import Contender
+from gaussadvice._learners.stationary.plan import Plan
+from gaussadvice._learners.stationary.stages import Candidate
+from gaussadvice._learners.targets import Target
+from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._noise.metrics import Metric
+from gaussadvice._noise.noise import Noise
+from gaussadvice._noise.survey import Survey
+
+_DOUBT = 1.5
+"""An earlier survey may have put the noise too high by so many of its standard errors."""
+
+
+class Look:
+    def __init__(
+        self,
+        target: Target,
+        batches: BatchSums,
+        labels: Labels,
+        noise: Noise,
+        plan_for: Callable[[Noise], Plan],
+    ) -> None:
+        self._target, self._batches, self._labels, self._plan_for = (
+            target,
+            batches,
+            labels,
+            plan_for,
+        )
+        self._surveys: dict[Metric, Survey] = {}
+        self.noise, self.plan = noise, plan_for(noise)
+        self.claims: list[Claim] = []
+        self.advised_rows = math.inf
+        """When the advice's bound should reach epsilon."""
+        self.advised_error: float | None = None
+        self.advised_bound = 1.0
+        """This and the error may come from an earlier survey."""
+
+    @property
+    def best(self) -> Claim | None:
+        return min(self.claims, key=lambda claim: claim.bound, default=None)
+
+    def try_plain(self) -> None:
+        batches = self._batches
+        empirical = self._target.empirical(self._target.statistics(batches, self._labels))
+        metric = self._target.metric(empirical, batches.origin, batches.n, self.noise.inflation)
+        self._adopt(self._survey(metric).noise)
+        if not self.noise.trouble:
+            self.claims.append(Claim(empirical, self.plan.curve(batches.n)))
+
+    def try_advice(self, candidates: Sequence[Candidate], worth: float, floor: float) -> None:
+        """A claim is made if its bound might be below `worth`. The estimate counts down to `floor`."""
+        noise = self.noise
+        while candidates and not noise.trouble and self.plan.ledger.share_of(ADVICE):
+            contender = Contender.among(candidates, self._target, self._batches, noise)
+            if contender is None:
+                return None
+            if contender.metric not in self._surveys and not self._might_pass(contender, worth):
+                return None
+            answer = contender.settle()
+            survey = self._survey(contender.metric)
+            if not self.claims:
+                self._adopt(survey.noise)
+            if survey.noise.lags <= noise.lags:
+                return self._claim(contender, *answer, survey, floor)
+            noise = (
+                survey.noise
+            )  # The candidates must keep further from the batches that test them.
+
+    def _survey(self, metric: Metric) -> Survey:
+        if metric not in self._surveys:
+            self._surveys[metric] = Survey(metric, self._batches)
+        return self._surveys[metric]
+
+    def _adopt(self, noise: Noise) -> None:
+        self.noise, self.plan = noise, self._plan_for(noise)
+
+    def _might_pass(self, contender: Contender, worth: float) -> bool:
+        noise, direction = self.noise, self.noise.hoped_direction(len(self._batches.whole))
+        seen, along = contender.seen(split=noise.axis > 0)
+        estimate = seen - (noise.trace - noise.axis) / contender.n
+        wander = min(direction[0], noise.loudest_off_axis) * contender.spread
+        squared = self._bound(contender, noise, estimate, wander, along, direction)
+        renewed = math.sqrt(max(1 - noise.n / self._batches.n, 0))
+        doubt = _DOUBT * renewed * noise.uncertainty * noise.trace / contender.n
+        return contender.metric.total_variation(max(squared - doubt, 0)) <= worth
+
+    def _claim(
+        self,
+        contender: Contender,
+        answer: Any,
+        correction: Correction,
+        survey: Survey,
+        floor: float,
+    ) -> None:
+        noise, wander = survey.noise, 0.0
+        if noise.trouble or (2 * noise.lags + 2) * self._batches.size > contender.n:
+            return
+        seen, along = contender.seen(split=noise.axis > 0)
+        estimate = max(seen - survey.variance_of_mean(contender.first_batch), floor)
+        if contender.follow:
+            wander = survey.variance_along(contender.wanderings, contender.window.weights)
+        direction = survey.error_direction(contender.offset, contender.first_batch)
+        self._bound(contender, noise, estimate, wander, along, direction)
+        if not self._target.leaves_support(self._batches, answer):
+            self.claims.append(Claim(answer, self.advised_bound, correction))
+
+    def _bound(
+        self,
+        contender: Contender,
+        noise: Noise,
+        estimate: float,
+        wander: float,
+        along: float,
+        direction: tuple[float, float],
+    ) -> float:
+        """On the squared error."""
+        near = min((2 * noise.lags + 1) * self._batches.size / contender.n, 0.9)
+        error_noise = noise.of_error_estimate(contender.n, near, wander, along, direction)
+        share = self.plan.ledger.share_of(ADVICE)
+        squared = _core.running_error_bound(estimate, contender.predicted, error_noise, share)
+        squared = (math.sqrt(squared) + contender.detour) ** 2
+        self.advised_error = contender.metric.total_variation(max(estimate + along**2, 0))
+        self.advised_bound = contender.metric.total_variation(squared)
+        self.advised_rows = self._batches.n * squared / self.plan.radius
+        return squared

@@ -1,0 +1,111 @@
+"""When to fit, when to look and when to give up. Only the fewest rows bear on the guarantee."""
+
+import math
+
+from gaussadvice import _core
+from gaussadvice._learners.stationary.plan import Plan
+from gaussadvice._learners.targets import Target
+from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._noise.noise import CONSTANT, DOMINATED, DRIFTING, FEWEST_ROWS, Noise
+
+QUIETEST = 1e-6
+"""Fits take the noise to be at least this part of the ideal model's."""
+
+_FIRST_LOOK, _FIRST_FIT = 96, 32
+_EARLY = 0.12
+"""Up to this part of the expected count, fits are too early to matter much."""
+_EARLY_FIT_GROWTH, _FIT_GROWTH = 1.7, 1.18
+_MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_VALUES = 20, 6, 6_000_000
+
+_STALE, _STALE_IF_UNSURE, _STALE_IF_RARE = 40, 4, 1.5
+"""The noise is surveyed again when the rows have grown so many times, even if no bound is near."""
+_UNSURE = 0.05
+_LONGEST_LEAP, _TROUBLED_GROWTH = 4, 1.25
+_LEAST_GROWTH = 1 + _core.LEAST_LOOK_SPACING
+_PACE, _MOST_GROWTH = 0.17, 1.7
+"""Looks are further apart by this power of how far the advice's bound still has to go."""
+_LUCKIEST = 0.55
+"""Advice is hardly ever accepted before this part of what it usually takes."""
+
+# How long to wait for trouble to pass: (times the ideal model's count, least rows, most rows).
+_PATIENCE = {
+    DRIFTING: (1, 1 << 10, 1 << 17),
+    CONSTANT: (1, 1 << 13, 1 << 17),
+    DOMINATED: (4, 1 << 13, 1 << 17),
+}
+_PATIENCE_WITH_CHAINS = (100, 1 << 14, 1 << 17)
+
+
+def fewest_rows(target: Target) -> int:
+    """For any bound. A covariance must whiten its own rows without making them look tame."""
+    return max(FEWEST_ROWS, 2 * target.rank + 20) if target.products else FEWEST_ROWS
+
+
+def first_look(target: Target) -> int:
+    if not target.products:
+        return _FIRST_LOOK
+    n, size = max(_FIRST_LOOK, 3 * target.rank + 20), 1
+    while n > size * target.capacity:
+        size *= 2
+    return -(-n // size) * size
+
+
+def first_fit(target: Target) -> int:
+    return first_look(target) if target.products else _FIRST_FIT
+
+
+def next_fit(n: int, expected: float, has_moved: bool) -> int:
+    is_urgent = has_moved and n >= _EARLY * expected
+    return math.ceil(n * (_FIT_GROWTH if is_urgent else _EARLY_FIT_GROWTH))
+
+
+def most_candidates(batches: BatchSums) -> int:
+    affordable = _CANDIDATE_VALUES // batches.sums.shape[1]
+    return min(max(affordable, _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+
+
+def is_plain_due(n: int, noise: Noise, plan: Plan) -> bool:
+    """Whether its bound might pass, or the survey that it would make is needed anyway."""
+    is_sure = noise.uncertainty < _UNSURE and noise.lags == 1
+    growth = _STALE_IF_RARE if noise.rare else _STALE if is_sure else _STALE_IF_UNSURE
+    is_stale = bool(noise.trouble) or n >= growth * noise.n
+    return is_stale or n >= _earliest_part(noise) * plan.plain_rows
+
+
+def _earliest_part(noise: Noise) -> float:
+    """The plain estimate might need only this part of the count that the noise suggests."""
+    from_rare_bits = noise.rare / max(noise.features, 1) / 2
+    return max(1 - 1.5 * noise.uncertainty - from_rare_bits, 0.3)
+
+
+def most_rows(noise: Noise, plain_rows: int) -> int:
+    return math.ceil(plain_rows * (1.02 + 2 * noise.uncertainty))
+
+
+def next_look(n: int, noise: Noise, plan: Plan, advised_rows: float, fitting: float) -> int:
+    """`fitting` is the count at which the latest fit expects its own error to be epsilon."""
+    if noise.trouble:
+        return math.ceil(_TROUBLED_GROWTH * n)
+    wanted = max(_earliest_part(noise) * plan.plain_rows, (n + plan.plain_rows) / 2)
+    if math.isfinite(plan.test_rows):
+        # A bound can fall suddenly: by luck, or when the fit finds what is wrong.
+        growth = min(max((advised_rows / n) ** _PACE, _LEAST_GROWTH), _MOST_GROWTH)
+        wanted = min(
+            wanted,
+            max(
+                growth * n,
+                min(
+                    _LUCKIEST * (plan.test_rows + fitting),
+                    max(_LUCKIEST * plan.test_rows, _MOST_GROWTH * n),
+                ),
+            ),
+        )
+    return max(math.ceil(min(wanted, _LONGEST_LEAP * n)), n + 1)
+
+
+def is_hopeless(trouble: str, n: int, ideal_rows: int, budget: int | None) -> bool:
+    """A budget says how long the user will wait, for anything but a drift."""
+    if budget is not None and trouble != DRIFTING:
+        return False
+    times, least, most = _PATIENCE.get(trouble, _PATIENCE_WITH_CHAINS)
+    return n >= max(min(times * ideal_rows, max(most, ideal_rows)), least)
