@@ -1,0 +1,61 @@
+"""The file behind `checkpoint=`: it resumes the same problem, and refuses any other."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from gaussadvice._base.types import Path
+from gaussadvice._learners import storage
+from gaussadvice._learners.learner import Learner, resumed
+from gaussadvice._learners.problem import Problem
+
+_SAME = 1e-9
+"""Advice that was computed again may differ in its last digits."""
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self._path, self._saved = path, 0
+
+    def resume(self, fresh: Learner[Any]) -> Learner[Any]:
+        """The learner in the file, with the budget of `fresh`; or `fresh`, if there is no file."""
+        if not os.path.exists(self._path):
+            fresh.save(self._path)  # A bad path shows before any row is paid for.
+            return fresh
+        campaign, wanted = storage.load(self._path), fresh.engine.campaign
+        if difference := _difference(campaign.problem, wanted.problem):
+            raise ValueError(
+                f"the checkpoint {os.fspath(self._path)!r} is from another problem: {difference}"
+            )
+        campaign.budget = wanted.budget
+        learner = resumed(campaign, fresh.engine.user_fit)
+        self._saved = learner.n_samples
+        return learner
+
+    def keep(self, learner: Learner[Any]) -> None:
+        """A run that had to start again does not overwrite a file that is further on."""
+        if learner.n_samples > self._saved or learner.engine.is_done:
+            learner.save(self._path)
+            self._saved = learner.n_samples
+
+
+def _difference(saved: Problem, wanted: Problem) -> str | None:
+    for name in ("kind", "epsilon", "delta", "exact", "fit_name"):
+        if getattr(saved, name) != getattr(wanted, name):
+            shown = name.removesuffix("_name")
+            return f"its {shown} is {getattr(saved, name)!r}, not {getattr(wanted, name)!r}"
+    same = len(saved.advices) == len(wanted.advices)
+    if not (same and all(map(_is_same, saved.advices, wanted.advices))):
+        return "its advice is different"
+    return None
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    names = [None if one.labels is None else list(one.labels) for one in (a, b)]
+    if a.dimension != b.dimension or names[0] != names[1]:
+        return False
+    if hasattr(a, "_p"):
+        return bool(np.allclose(a._p, b._p, rtol=_SAME, atol=0))
+    scale = _SAME * np.sqrt(a._variances)
+    return bool((np.abs(a._mean - b._mean) <= scale).all()) and a._shares_covariance(b, _SAME)

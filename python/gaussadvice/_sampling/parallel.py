@@ -1,0 +1,245 @@
+"""A costly sampler on an executor. Rows are keyed by their number, so workers change no bit."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from gaussadvice._base.options import random_key, whole_number
+from gaussadvice._base.types import Array, Labels, Seed
+from gaussadvice._inputs.labels import labelled_rows
+from gaussadvice._inputs.rows import Table, as_table, chunk_rows, width_of_row
+from gaussadvice._model.batch_sums import BatchSums, width_of
+
+Draw = Callable[[int, np.random.Generator], Any]
+
+_PIECES_PER_DOUBLING = 256
+"""So a piece never straddles a learner's batches, of which there are at most twice as many."""
+_SINGLE_ROWS = 2 * _PIECES_PER_DOUBLING
+_LOOKAHEAD = 1.04
+"""Workers may run this far ahead of the rows told, so that they do not idle at each decision."""
+_VALUES_IN_FLIGHT, _FEWEST_IN_FLIGHT = 1 << 27, 64
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """How a worker can turn rows into the sums that a learner wants."""
+
+    origin: Array
+    products: bool
+    labels: Labels
+    check: Callable[[Table], None]
+    is_wanted: bool
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive rows from one random stream: as they were drawn, or as their sums."""
+
+    first_row: int
+    count: int
+    rows: Table | None = None
+    sums: "Array | None" = None
+
+    def table(self, dimension: int | None, labels: Labels) -> Table:
+        assert self.rows is not None
+        values = self.rows.values
+        if self.rows.labels is not None:
+            values = (
+                _Labelled(self.rows)
+                if isinstance(self.rows.labels, tuple)
+                else labelled_rows(self.rows.dense(), self.rows.labels)
+            )
+        return as_table(values, dimension, labels, self.first_row)
+
+
+class _Labelled:
+    """The least that passes for a frame."""
+
+    def __init__(self, table: Table) -> None:
+        self.columns, self._table = table.labels, table
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self._table.dense()
+
+
+class Parallel:
+    """A source. Each run of a learner, and each call, gets rows that no other has had."""
+
+    def __init__(self, draw: Draw, executor: Any, seed: Seed) -> None:
+        self._draw, self._stem, self._runs = draw, random_key(seed)[:2], 0
+        # Dask would take two equal calls for one.
+        self._executor = (
+            executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+        )
+
+    @contextmanager
+    def run(self, first_row: int, last_row: int | None) -> Iterator["Pieces"]:
+        """A run that fails keeps its number, so that it can be taken up where it stopped."""
+        pieces = Pieces(self._draw, self._executor, (*self._stem, self._runs), first_row, last_row)
+        try:
+            yield pieces
+        finally:
+            pieces.cancel()
+        self._runs += 1
+
+    def __call__(self, n: int) -> Any:
+        tables: list[Table] = []
+        with self.run(0, whole_number("n", n)) as pieces:
+            while sum(map(len, tables)) < n:
+                like = (tables[0].dimension, tables[0].labels) if tables else (None, None)
+                tables += [piece.table(*like) for piece in pieces.next_ready(n, None, wait=False)]
+        return labelled_rows(np.concatenate([table.dense() for table in tables]), tables[0].labels)
+
+
+class Pieces:
+    """One run's pieces, in order."""
+
+    def __init__(
+        self, draw: Draw, executor: Any, stem: tuple[int, ...], first_row: int, last_row: int | None
+    ) -> None:
+        self._draw: Draw | bytes = draw
+        self._executor, self._stem, self._last_row = executor, stem, last_row
+        self._handed_out = self._submitted = first_row
+        self._in_flight: deque[Any] = deque()
+        if executor is not None and type(executor).__name__ != "ThreadPoolExecutor":
+            import cloudpickle  # Unlike pickle, it takes lambdas and functions from a notebook.
+
+            self._draw = cloudpickle.dumps(draw)
+
+    def next_ready(
+        self, wanted: int, reduction: Reduction | None, wait: bool = True
+    ) -> Iterator[Piece]:
+        """The next piece, and those after it that are ready too. Rows up to `wanted` are needed.
+
+        With `wait`, pieces that could be reduced are put off until there is a `reduction`.
+        """
+        if self._executor is None:
+            piece = _draw_piece(*self._next_task(reduction))
+            self._handed_out += piece.count
+            yield piece
+            return
+        end = max(wanted, _LOOKAHEAD * self._handed_out)
+        if wait and reduction is None:
+            end = min(end, max(_SINGLE_ROWS, self._handed_out + 1))
+        end = min(end, self._last_row or end)
+        width = width_of(len(reduction.origin), reduction.products) if reduction else 1
+        room = max(_VALUES_IN_FLIGHT // width, _FEWEST_IN_FLIGHT)
+        while self._submitted < end and len(self._in_flight) < room:
+            self._in_flight.append(self._executor.submit(_draw_piece, *self._next_task(reduction)))
+        while True:
+            piece = self._in_flight[0].result()
+            self._in_flight.popleft()
+            self._handed_out += piece.count
+            yield piece
+            if not (self._in_flight and self._in_flight[0].done()):
+                return
+
+    def _next_task(self, reduction: Reduction | None) -> tuple[Any, ...]:
+        first = self._submitted
+        size = max(_power_of_two_below(first) // _PIECES_PER_DOUBLING, 1)
+        if reduction is not None:
+            size = min(size, _power_of_two_below(chunk_rows(len(reduction.origin))))
+        self._submitted = (first // size + 1) * size
+        self._submitted = min(self._submitted, self._last_row or self._submitted)
+        return self._draw, (*self._stem, first), self._submitted - first, reduction
+
+    def cancel(self) -> None:
+        for future in self._in_flight:
+            future.cancel()
+
+
+def _power_of_two_below(n: int) -> int:
+    return 1 << max(n.bit_length() - 1, 0)
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Draw:
+    import cloudpickle
+
+    draw: Draw = cloudpickle.loads(packed)
+    return draw
+
+
+def _draw_piece(
+    draw: Draw | bytes, key: tuple[int, ...], count: int, reduction: Reduction | None
+) -> Piece:
+    """Runs on a worker."""
+    draw = _unpacked(draw) if isinstance(draw, bytes) else draw
+    first_row, rng, tables = key[-1], np.random.default_rng(key), list[Table]()
+    dimension, labels = (len(reduction.origin), reduction.labels) if reduction else (None, None)
+    while (drawn := sum(map(len, tables))) < count:
+        rows = draw(count - drawn, rng)
+        if dimension is None and count - drawn == 1:
+            dimension = width_of_row(rows)
+        table = as_table(rows, dimension, labels, first_row + drawn).require(
+            1, "a parallel sampler"
+        )
+        tables.append(table.rows(0, count - drawn).copy())
+        dimension, labels = table.dimension, table.labels
+    if len(tables) > 1:
+        tables = [Table(np.concatenate([table.dense() for table in tables]), labels, first_row)]
+    table = tables[0]
+    if (
+        reduction
+        and reduction.is_wanted
+        and first_row >= _SINGLE_ROWS
+        and _is_worth_reducing(table, reduction)
+    ):
+        sums = BatchSums.empty(reduction.origin, 1, reduction.products)
+        sums.size = count
+        sums.add(table)
+        return Piece(first_row, count, sums=sums.sums[0])
+    return Piece(first_row, count, rows=table)
+
+
+def _is_worth_reducing(table: Table, reduction: Reduction) -> bool:
+    """Rows with a bad value go back whole, so that the good ones among them can be kept."""
+    if len(table) * table.dimension <= width_of(table.dimension, reduction.products):
+        return False
+    try:
+        reduction.check(table)
+    except ValueError:
+        return False
+    return True
+
+
+def parallel(draw: Draw, executor: Any = None, seed: Seed = None) -> Parallel:
+    """Make a source that runs a costly sampler on an executor's workers.
+
+    The rows depend only on the seed: not on the number of workers, nor on a worker that dies and is
+    replaced, nor on a resume from a checkpoint.
+
+    Parameters
+    ----------
+    draw : callable
+        `draw(n, rng)` returns n rows, using only the NumPy generator `rng` for its randomness.
+        Each call must be independent of the others, and n is often small.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Where to run it. None means in the calling thread.
+    seed : int, optional
+        None gives new rows each time.
+
+    Returns
+    -------
+    source
+        For any of the learners.
+
+    Examples
+    --------
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> import gaussadvice as ga
+    >>> with ThreadPoolExecutor(4) as pool:
+    ...     source = ga.parallel(lambda n, rng: rng.exponential(size=(n, 3)), pool, seed=0)
+    ...     ga.learn_mean(source, epsilon=0.1).certified
+    True
+    """
+    if not callable(draw):
+        raise TypeError(f"draw must be a function of (n, rng), not {draw!r}")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be an Executor or a Dask Client, not {executor!r}")
+    return Parallel(draw, executor, seed)
