@@ -41,3 +41,13 @@ def mean_draws(learn, truth, advice, runs, **options):
             for seed in range(runs)
         ]
     )
+
+
+class Exact:
+    """The entry points with exact=True."""
+
+    learn_mean = partial(ga.learn_mean, exact=True)
+    learn_gaussian = partial(ga.learn_gaussian, exact=True)
+    learn_product = partial(ga.learn_product, exact=True)
+    certify_mean = partial(ga.certify_mean, exact=True)
+    certify_gaussian = partial(ga.certify_gaussian, exact=True)

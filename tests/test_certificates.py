@@ -6,7 +6,7 @@ from scipy import stats
 import gaussadvice as ga
 from cases import just_outside, random_advice
 from gaussadvice import _core
-from helpers import assert_rate_at_most, standard
+from helpers import Exact, assert_rate_at_most, standard
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_nan_statistic_never_accepts():
 def test_the_mean_bound_has_exact_coverage(rng, d):
     truth = just_outside("dense", d, 0.3)
     missed = [
-        ga.certify_mean(truth.sample(30, rng), standard(d), delta=0.2).tv_bound < 0.3003
+        Exact.certify_mean(truth.sample(30, rng), standard(d), delta=0.2).tv_bound < 0.3003
         for _ in range(1500)
     ]
     assert stats.binomtest(sum(missed), 1500, 0.2).pvalue > 1e-3
@@ -80,7 +80,7 @@ def test_the_gaussian_bound_covers_and_is_not_vacuous(rng, kind):
     truth = just_outside(kind, 10, 0.1)
     bounds = np.array(
         [
-            ga.certify_gaussian(truth.sample(600, rng), standard(10), delta=0.2).tv_bound
+            Exact.certify_gaussian(truth.sample(600, rng), standard(10), delta=0.2).tv_bound
             for _ in range(300)
         ]
     )
@@ -91,11 +91,11 @@ def test_the_gaussian_bound_covers_and_is_not_vacuous(rng, kind):
 @pytest.mark.parametrize(
     ("certify", "d", "n"),
     [
-        (ga.certify_mean, 4, 3),
-        (ga.certify_gaussian, 1, 4),
-        (ga.certify_gaussian, 6, 8),
-        (ga.certify_gaussian, 12, 300),
-        (ga.certify_gaussian, 60, 8),
+        (Exact.certify_mean, 4, 3),
+        (Exact.certify_gaussian, 1, 4),
+        (Exact.certify_gaussian, 6, 8),
+        (Exact.certify_gaussian, 12, 300),
+        (Exact.certify_gaussian, 60, 8),
     ],
 )
 def test_pvalues_are_uniform_under_perfect_advice(rng, certify, d, n):
@@ -105,13 +105,13 @@ def test_pvalues_are_uniform_under_perfect_advice(rng, certify, d, n):
 
 
 def test_few_rows_give_a_pvalue_but_no_bound(rng):
-    certificate = ga.certify_gaussian(2 * rng.standard_normal((8, 200)), standard(200))
+    certificate = Exact.certify_gaussian(2 * rng.standard_normal((8, 200)), standard(200))
     assert (certificate.tv_bound, certificate.certified) == (1, False)
     assert certificate.pvalue < 1e-6
     assert "201 rows" in certificate.reason
 
 
-@pytest.mark.parametrize("certify", [ga.certify_mean, ga.certify_gaussian])
+@pytest.mark.parametrize("certify", [Exact.certify_mean, Exact.certify_gaussian])
 def test_no_bound_across_different_supports(rng, certify):
     root = rng.standard_normal((6, 3))
     advice = ga.Gaussian(np.zeros(6), root @ root.T)

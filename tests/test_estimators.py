@@ -36,8 +36,9 @@ def test_useless_advice_costs_the_mean_nothing(rng, d, size):
 
 
 def test_the_mean_reports_its_weights(rng):
-    rows = rng.standard_normal((20, 300))
-    good, bad = (ga.estimate_mean(rows, ga.Gaussian(e * rng.standard_normal(300))) for e in (0, 10))
+    mean = 10 * rng.standard_normal(300)
+    rows = mean + rng.standard_normal((20, 300))
+    good, bad = (ga.estimate_mean(rows, ga.Gaussian(m)) for m in (mean, rng.permutation(mean)))
     assert good.weights["advice"] > 0.95 > 0.05 > bad.advice_weight
     assert good.gain > 5 > 0.1 > bad.gain
     assert ga.estimate_mean([[1, 7]], ga.Gaussian([0, 0], [1, 0])).distribution.mean[1] == 7

@@ -14,7 +14,7 @@ from cases import (
     sparse_shift,
     symmetric_root,
 )
-from helpers import assert_rate_at_most, linux_only, mean_draws, misses, sampler, standard
+from helpers import Exact, assert_rate_at_most, linux_only, mean_draws, misses, sampler, standard
 from memory import peak_megabytes
 
 
@@ -93,7 +93,7 @@ def test_no_run_costs_over_five_percent_more(d, epsilon, delta, error):
 
 def test_advice_free_counts():
     for d in (1, 500):
-        result = ga.learn_mean(sampler(standard(d)), None, epsilon=0.1)
+        result = Exact.learn_mean(sampler(standard(d)), None, epsilon=0.1)
         assert result.n_samples == result.n_without_advice == np.ceil(chi_square_count(d, 0.1))
     result = ga.learn_gaussian(ga.simulate(standard(100), 0), None, epsilon=0.1)
     assert (result.route, result.n_samples) == ("empirical", result.n_without_advice)
@@ -130,17 +130,22 @@ def test_every_kind_of_source_gives_the_same_answer(rng):
         assert_allclose(other.distribution.mean, first.distribution.mean, atol=1e-9)
 
 
-def test_a_source_that_runs_out_gives_its_best(rng):
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_source_that_runs_out_gives_its_best(rng, exact):
     truth = ga.Gaussian(sparse_shift(500, 0.01, rng))
     rows = truth.sample(10_000, rng)
-    result = ga.learn_mean(rows[:200], standard(500), epsilon=0.1)
-    assert (result.certified, result.tv_bound, result.n_samples) == (False, 1, 200)
+    result = ga.learn_mean(rows[:200], standard(500), epsilon=0.1, exact=exact)
+    assert (result.certified, result.n_samples) == (False, 200)
+    assert result.tv_bound > ga.total_variation(result.distribution, truth)
+    assert "ran out" in result.reason
     assert f"{result.n_missing:,} more" in result.reason
     assert ga.total_variation(result.distribution, truth) < 0.15
-    assert ga.learn_mean(rows[: 200 + result.n_missing], standard(500), epsilon=0.1).certified
+    assert ga.learn_mean(
+        rows[: 200 + result.n_missing], standard(500), epsilon=0.1, exact=exact
+    ).certified
     for n in (1, 2, 30):
         for advice in (standard(60), None):
-            short = ga.learn_gaussian(rows[:n, :60], advice, epsilon=0.1)
+            short = ga.learn_gaussian(rows[:n, :60], advice, epsilon=0.1, exact=exact)
             assert not short.certified
             assert n < 30 or ga.kl_divergence(ga.Gaussian(truth.mean[:60]), short) < 4
 
@@ -163,8 +168,6 @@ def test_a_failing_sampler_keeps_what_was_paid_for(rng):
 def test_a_wrong_shape_is_named():
     with pytest.raises(ValueError, match=r"\(n, 3\).*\(\d+, 4\)"):
         ga.learn_mean(lambda n: np.ones((n, 4)), standard(3), epsilon=0.1)
-    with pytest.raises(ValueError, match=r"returned shape \(7, 3\)"):
-        ga.learn_mean(lambda n: np.ones((7, 3)), standard(3), epsilon=0.1)
 
 
 @pytest.mark.parametrize("learn", [ga.learn_mean, ga.learn_gaussian])
@@ -173,10 +176,13 @@ def test_a_shared_subspace_is_learnt_in_its_own_dimension(rng, learn):
     truth = ga.Gaussian(rng.standard_normal(64), root @ root.T)
     result = learn(sampler(truth), truth, epsilon=0.2)
     assert (result.certified, result.route) == (True, "advice")
+    result = learn(sampler(truth), truth, epsilon=0.2, exact=True)
+    assert (result.certified, result.route) == (True, "advice")
     assert result.n_without_advice == learn(ga.simulate(standard(40)), epsilon=0.2).n_samples
 
 
-def test_different_supports_fall_back_and_say_why(rng):
+@pytest.mark.parametrize("exact", [False, True])
+def test_different_supports_fall_back_and_say_why(rng, exact):
     constant = ga.Gaussian(np.zeros(30), np.arange(30) != 3)
     singular = ga.Moments.from_rows(rng.standard_normal((20, 30))).distribution
     for truth, advice, reason in [
@@ -184,15 +190,15 @@ def test_different_supports_fall_back_and_say_why(rng):
         (standard(30), constant, "column 3"),
         (constant, standard(30), "column 3"),
     ]:
-        result = ga.learn_gaussian(sampler(truth), advice, epsilon=0.2)
+        result = ga.learn_gaussian(sampler(truth), advice, epsilon=0.2, exact=exact)
         assert (result.route, result.certified) == ("empirical", True)
         assert reason in result.reason
         assert ga.total_variation(result.distribution, truth) < 0.21
     rows = standard(30).sample(5000, rng)
-    enough = 100 + ga.learn_gaussian(rows[:100], singular, epsilon=0.2).n_missing
-    assert ga.learn_gaussian(rows[:enough], singular, epsilon=0.2).certified
+    enough = 100 + ga.learn_gaussian(rows[:100], singular, epsilon=0.2, exact=exact).n_missing
+    assert ga.learn_gaussian(rows[:enough], singular, epsilon=0.2, exact=exact).certified
     for noise in (singular, constant):
-        assert not ga.learn_mean(sampler(standard(30)), noise, epsilon=0.2).certified
+        assert not ga.learn_mean(sampler(standard(30)), noise, epsilon=0.2, exact=exact).certified
 
 
 def test_progress_shows_and_changes_nothing(rng, capsys):

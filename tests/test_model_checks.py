@@ -4,7 +4,7 @@ from scipy import signal
 
 import gaussadvice as ga
 from cases import random_advice, symmetric_root
-from helpers import sampler, standard
+from helpers import Exact, sampler, standard
 
 FAULTS = {
     "repeated": lambda rng, shape: np.random.default_rng(1).standard_normal(shape),
@@ -27,7 +27,7 @@ def assert_refused(result):
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("dense", [False, True])
-@pytest.mark.parametrize(("learn", "d"), [(ga.learn_mean, 200), (ga.learn_gaussian, 30)])
+@pytest.mark.parametrize(("learn", "d"), [(Exact.learn_mean, 200), (Exact.learn_gaussian, 30)])
 def test_rows_that_contradict_the_model_are_not_certified(rng, fault, dense, learn, d):
     advice = random_advice(d, rng, dense)
     root = symmetric_root(advice.covariance)
@@ -42,28 +42,28 @@ def test_noise_unlike_the_known_covariance_is_not_certified(rng, factor, dense):
     advice = random_advice(100, rng, dense)
     truth = ga.Gaussian(advice.mean, factor * advice.covariance)
     for source in (sampler(truth), ga.simulate(truth, rng)):
-        assert_refused(ga.learn_mean(source, advice, epsilon=0.1))
+        assert_refused(Exact.learn_mean(source, advice, epsilon=0.1))
         assert_refused(ga.test_and_optimize_mean(source, advice, epsilon=0.1))
-    assert "times the variance" in ga.certify_mean(truth.sample(1000, rng), advice).reason
+    assert "times the variance" in Exact.certify_mean(truth.sample(1000, rng), advice).reason
 
 
 def test_wrong_correlations_and_single_columns_are_seen(rng):
     advice = random_advice(20, rng)
     assert (
         "correlations"
-        in ga.certify_mean(
+        in Exact.certify_mean(
             ga.Gaussian(advice.mean, advice.variances).sample(500, rng), advice
         ).reason
     )
     rows = rng.standard_normal((2000, 300))
     rows[:, 7] *= 0.8
-    assert "column 7" in ga.certify_mean(rows, standard(300)).reason
+    assert "column 7" in Exact.certify_mean(rows, standard(300)).reason
 
 
 def test_tails_hidden_by_a_rotation_are_seen(rng):
     rotation = np.linalg.qr(rng.standard_normal((100, 100)))[0]
     rows = FAULTS["light"](rng, (2000, 100)) @ rotation
-    assert "lighter" in ga.certify_gaussian(rows, standard(100)).reason
+    assert "lighter" in Exact.certify_gaussian(rows, standard(100)).reason
 
 
 @pytest.mark.parametrize(
@@ -75,8 +75,8 @@ def test_gaussian_rows_raise_no_alarm(rng, n, d):
         for _ in range(1 if n > 1000 else 25):
             rows = advice.sample(n, rng)
             for held in (rows, rows.astype(np.float32), rows.round(3)):
-                assert ga.certify_mean(held, advice).certified
-                assert n <= d or ga.certify_gaussian(held, advice).certified
+                assert Exact.certify_mean(held, advice).certified
+                assert n <= d or Exact.certify_gaussian(held, advice).certified
 
 
 def test_dependent_bits_are_not_certified(rng):
@@ -88,7 +88,7 @@ def test_dependent_bits_are_not_certified(rng):
         "repeated": lambda n: advice.sample(n, 0),
     }
     for word, source in faults.items():
-        result = ga.learn_product(source, advice, epsilon=0.1)
+        result = Exact.learn_product(source, advice, epsilon=0.1)
         assert_refused(result)
         assert word in result.reason
 
@@ -99,7 +99,7 @@ def test_dependent_bits_are_not_certified(rng):
 def test_independent_bits_raise_no_alarm(p):
     truth = ga.BinaryProduct(p)
     for seed in range(15):
-        assert ga.learn_product(sampler(truth, seed), truth, epsilon=0.15).certified
+        assert Exact.learn_product(sampler(truth, seed), truth, epsilon=0.15).certified
 
 
 def test_subtler_dependence_is_seen(rng):
@@ -116,9 +116,9 @@ def test_subtler_dependence_is_seen(rng):
         "offset in each call": lambda n: normals(n) + 0.06 * normals(1),
     }
     for name, source in samplers.items():
-        assert not ga.learn_mean(source, standard(200), epsilon=0.1).certified, name
-    assert_refused(ga.learn_gaussian(lambda n: rng.random(n) < 0.5, epsilon=0.1))
-    assert_refused(ga.learn_gaussian(lambda n: np.ones((n, 3)), standard(3), epsilon=0.1))
+        assert not Exact.learn_mean(source, standard(200), epsilon=0.1).certified, name
+    assert_refused(Exact.learn_gaussian(lambda n: rng.random(n) < 0.5, epsilon=0.1))
+    assert_refused(Exact.learn_gaussian(lambda n: np.ones((n, 3)), standard(3), epsilon=0.1))
 
 
 def test_dependence_among_rare_or_late_bits_is_seen(rng):
@@ -128,12 +128,17 @@ def test_dependence_among_rare_or_late_bits_is_seen(rng):
         lambda n: (rng.random((n, 300)) < 0.5)[:, np.arange(400).clip(max=299)],
     ]
     for source in samplers:
-        assert "sums" in ga.learn_product(source, epsilon=0.1).reason
+        assert "sums" in Exact.learn_product(source, epsilon=0.1).reason
 
 
 @pytest.mark.parametrize(
     ("learn", "d"),
-    [(ga.learn_mean, 3), (ga.learn_mean, 60), (ga.learn_mean, 300), (ga.learn_gaussian, 15)],
+    [
+        (Exact.learn_mean, 3),
+        (Exact.learn_mean, 60),
+        (Exact.learn_mean, 300),
+        (Exact.learn_gaussian, 15),
+    ],
 )
 def test_adaptive_sampling_raises_no_alarm(learn, d):
     assert all(
@@ -143,4 +148,4 @@ def test_adaptive_sampling_raises_no_alarm(learn, d):
 
 def test_wide_bits_that_start_with_a_single_row_raise_no_alarm():
     """Without advice, the learner first draws one row to find the dimension."""
-    assert ga.learn_product(sampler(ga.BinaryProduct(np.full(2000, 0.5))), epsilon=0.3).certified
+    assert Exact.learn_product(sampler(ga.BinaryProduct(np.full(2000, 0.5))), epsilon=0.3).certified

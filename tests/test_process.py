@@ -106,7 +106,7 @@ for call in (
 def test_limits_can_be_moved(monkeypatch):
     monkeypatch.setattr(ga.limits, "max_samples", 60)
     with pytest.raises(ValueError, match="could draw 61 rows"):
-        ga.learn_mean(sampler(standard(1)), standard(1), epsilon=0.1)
+        ga.learn_mean(sampler(standard(1)), standard(1), epsilon=0.1, exact=True)
     ga.limits.max_samples = np.inf
     assert ga.learn_mean(sampler(standard(1)), standard(1), epsilon=0.1).certified
 

@@ -11,7 +11,7 @@ from scipy import sparse, special, stats
 import gaussadvice as ga
 from cases import REGIMES, chi_square_count, product_at_distance, regime
 from gaussadvice import _core, testers
-from gaussadvice._learners.product import SHAPE, SHAPE_FROM
+from gaussadvice._learners.exact.product import SHAPE, SHAPE_FROM
 from helpers import assert_rate_at_most, mean_draws, misses, sampler
 
 

@@ -23,7 +23,8 @@ void register_stack(py::module_& module) {
         }
         Stack stack = fit_stack({std::move(covariance), degrees}, std::move(splits),
                                 advice.value_or(Matrix()), rank_tolerance, keyboard_interrupt());
-        return std::tuple{std::move(stack.covariance), std::move(stack.contributions), stack.gain};
+        return std::tuple{std::move(stack.covariance), std::move(stack.contributions), stack.gain,
+                          std::move(stack.moved)};
       },
       WithoutGil());
 }

@@ -37,10 +37,12 @@ void register_study(py::module_& module) {
   module.def(
       "run_mean_estimator",
       [](const Key& key, VectorIn shift, MatrixIn root, Index count, int kind, double setting,
-         VectorOut l2, VectorOut kl) {
+         const Directions* directions, VectorOut l2, VectorOut kl) {
+        require(!directions || directions->dimension() == shift.size(), "wrong directions");
         require(root.cols() == shift.size() && l2.size() == kl.size(), "the shapes do not match");
         require(shift.allFinite(), "the truth is too far from the advice");
-        const MeanEstimator estimator{static_cast<MeanEstimator::Kind>(kind & 3), setting};
+        const MeanEstimator estimator{static_cast<MeanEstimator::Kind>(kind & 3), setting,
+                                      directions};
         if (estimator.kind == MeanEstimator::kCrossValidatedLasso)
           require_folds(static_cast<Index>(setting), count);
         run_mean_estimator(key, shift, root, count, estimator, l2, kl);

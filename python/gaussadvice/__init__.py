@@ -12,6 +12,7 @@ from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import estimate_mean
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._learners.learn import learn_gaussian, learn_mean, learn_product
+from gaussadvice._learners.learner import GaussianLearner, MeanLearner, ProductLearner, load_learner
 from gaussadvice._model.counts import Counts
 from gaussadvice._model.distances import (
     hellinger,
@@ -22,6 +23,7 @@ from gaussadvice._model.distances import (
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
+from gaussadvice._sampling.parallel import parallel
 from gaussadvice._sampling.simulate import simulate
 
 if TYPE_CHECKING:
@@ -41,8 +43,11 @@ __all__ = [
     "BinaryProduct",
     "Counts",
     "Gaussian",
+    "GaussianLearner",
+    "MeanLearner",
     "Moments",
     "PackedBits",
+    "ProductLearner",
     "certify_gaussian",
     "certify_mean",
     "estimate_gaussian",
@@ -56,6 +61,8 @@ __all__ = [
     "learn_mean",
     "learn_product",
     "limits",
+    "load_learner",
+    "parallel",
     "plan_covariance",
     "plan_mean",
     "results",

@@ -40,13 +40,14 @@ def main() -> None:
         0.1,
     )
 
-    mean, covariance = mean[:100], np.eye(100)
-    covariance[range(10), range(10, 20)] = covariance[range(10, 20), range(10)] = 0.3
-    truth, unrelated = ga.Gaussian(mean, covariance), np.cov(rng.normal(size=(100, 200)))
+    mean, root = mean[:100], np.linalg.cholesky(np.cov(rng.normal(size=(100, 300))))
+    change = np.eye(100) + np.outer(*[rng.normal(size=100)] * 2) / 100
+    truth = ga.Gaussian(mean, root @ change @ root.T)
+    unrelated = np.cov(rng.normal(size=(100, 200)))
     advice = {
         "good": truth,
-        "partly wrong": ga.Gaussian(mean),
-        "useless": ga.Gaussian(0 * mean, unrelated),
+        "partly wrong": ga.Gaussian(mean, root @ root.T),
+        "useless": ga.Gaussian(rng.permutation(mean), unrelated),
     }
     print()
     compare(ga.learn_gaussian, truth, advice, 0.1)

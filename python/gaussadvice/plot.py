@@ -16,23 +16,37 @@ __all__ = ["covariances", "rounds"]
 
 
 def rounds(result: Learned[Any], ax: Axes | None = None) -> Axes:
-    """A learner's estimates of its candidates' error as samples came in, against its target."""
+    """Draw a learner's bound as it fell toward epsilon, with its estimates of the error.
+
+    Parameters
+    ----------
+    result : Learned
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+    """
     ax = ax or plt.subplots(figsize=(7, 4), layout="constrained")[1]
-    styles = {"fit": ("s", "predicted by the fit"), "test": ("o", "seen by the test")}
+    styles = {"fit": ("s", "error predicted by the fit"), "test": ("o", "error seen by the test")}
     for action, (marker, label) in styles.items():
         steps = [step for step in result.rounds if step.action == action and step.error is not None]
         if steps:
-            errors = np.array([step.error for step in steps])
-            ax.plot([step.n_samples for step in steps], errors, marker, label=label, clip_on=False)
-    ax.axhline(result.epsilon, color="black", linewidth=1, label=f"target {result.epsilon:g}")
+            counts, errors = [s.n_samples for s in steps], np.array([s.error for s in steps])
+            ax.plot(counts, errors, marker, markersize=4, label=label)
+    bounds = {step.n_samples: step.bound for step in result.rounds if step.bound is not None}
+    bounds.setdefault(result.n_samples, result.tv_bound)
+    ax.plot(list(bounds), list(bounds.values()), ".-", color="tab:red", label="bound")
+    if result.epsilon is not None:
+        ax.axhline(result.epsilon, color="black", linewidth=1, label=f"target {result.epsilon:g}")
+        plain = result.n_without_advice
+        ax.axvline(plain, color="grey", linestyle="--", label=f"without advice: {plain:,}")
     ending = f"route: {result.route}" if result.certified else "not certified"
     ax.axvline(
         result.n_samples, color="tab:green", label=f"stopped at {result.n_samples:,} ({ending})"
     )
-    plain = result.n_without_advice
-    ax.axvline(plain, color="grey", linestyle="--", label=f"without advice: {plain:,}")
-    ax.set(xscale="log", xlabel="samples drawn", ylabel="candidate's estimated distance")
-    ax.set_ylim(0, max(ax.get_ylim()[1], 2.5 * result.epsilon))
+    ax.set(xscale="log", xlabel="samples drawn", ylabel="total variation from the truth")
+    ax.set_ylim(0, min(5 * max(result.epsilon or 0, result.tv_bound), 1.02))
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.legend(fontsize="small", framealpha=1)
     return ax

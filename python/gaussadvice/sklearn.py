@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.gaussian import estimate_gaussian
+from gaussadvice._fits.fit import as_advices
 from gaussadvice._inputs.arrays import real_array, require_finite
 from gaussadvice._inputs.labels import alignment, is_pandas, labels_of
 from gaussadvice._model.gaussian import as_gaussian
@@ -42,11 +43,8 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
         return type(self)(self.advice, ordered=self.ordered)
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        advice, labels = (
-            None if self.advice is None else as_gaussian(self.advice),
-            labels_of(X, "rows"),
-        )
-        advice = advice and advice._aligned(labels)
+        labels = labels_of(X, "rows")
+        advice = [piece._aligned(labels) for piece in as_advices(self.advice, as_gaussian)] or None
         estimate = estimate_gaussian(
             self._checked(X, reset=True, ensure_min_samples=3), advice, ordered=self.ordered
         )

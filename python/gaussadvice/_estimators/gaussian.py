@@ -1,5 +1,7 @@
 """The mean and covariance of fixed data."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,20 @@ from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data
 from gaussadvice._estimators.stein import stein_mean
 from gaussadvice._estimators.ties import trust_in_correlations
-from gaussadvice._inputs.covariance import EPSILON, rank_tolerance
+from gaussadvice._fits.fit import Correction, as_advices
+from gaussadvice._fits.gaussian import covariance_phrases, mixed_advice
+from gaussadvice._inputs.covariance import rank_tolerance
+from gaussadvice._inputs.rounding import EPSILON
 from gaussadvice._inputs.rows import Table, as_table
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.whitening import varies
 from gaussadvice.results import Estimate
 
-_FOLDS = 5
+FOLDS = 5
 _MATRICES_HELD = 90
+_WEIGHT_WORTH_NAMING = 0.2
+"""The member that corrects parameters is described if it has this much of the estimate."""
 
 
 def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) -> Estimate:
@@ -26,17 +33,31 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
 
     The covariance is positive definite from 3 rows up, and does not depend on the columns' units.
     Pass `ordered=True` for rows in time order, so that folds are runs of consecutive rows.
+    `advice` may be a list.
     """
-    guess = None if advice is None else as_gaussian(advice)
-    table = as_table(rows, guess.dimension, guess.labels) if guess else as_table(rows)
+    advices = as_advices(advice, as_gaussian)
+    table = as_table(rows, advices[0].dimension, advices[0].labels) if advices else as_table(rows)
     table.require(3, "estimate_gaussian")
-    check_size(
-        f"an estimate in {table.dimension:,} dimensions", _MATRICES_HELD * table.dimension**2
-    )
+    check_size(f"an estimate in {table.dimension:,} dimensions", entries_held(table.dimension))
     folds = _read_folds(table, ordered)
+    return estimate_from_folds(folds, advices, trust_in_correlations(table))
+
+
+def entries_held(dimension: int) -> int:
+    return _MATRICES_HELD * dimension**2
+
+
+def estimate_from_folds(
+    folds: list[Moments], advices: Sequence[Gaussian], trust: Array
+) -> Estimate:
+    """`trust` is a factor for each column's correlations."""
     whole = sum(folds[1:], folds[0])
     deviations = np.sqrt(whole._covariance.diagonal())
     live = varies(deviations, whole._mean)
+    with single_threaded_blas():
+        guess, correction = (
+            mixed_advice(advices, whole) if advices else (None, Correction(weights=()))
+        )
 
     # Nothing in the rows gives a constant column's scale. It takes the advice's variance, or else
     # a typical column's, as if seen in ten more rows.
@@ -48,32 +69,38 @@ def estimate_gaussian(rows: Data, advice: Any = None, *, ordered: bool = False) 
     if live.any():
         cells, scale = np.ix_(live, live), deviations[live]
         units = np.outer(scale, scale)
-        correlation, trust = whole._covariance[cells] / units, trust_in_correlations(table)[live]
+        correlation, trust = whole._covariance[cells] / units, trust[live]
         damping = np.outer(trust, trust)
         np.fill_diagonal(damping, 1)
         splits = [_split(folds, k, live, units, damping) for k in range(len(folds))]
         prior = None if guess is None else _standardised(guess, live, units)
         tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
         with single_threaded_blas():
-            mixed, contributions, gain = _core.fit_stack(
+            mixed, contributions, gain, moved = _core.fit_stack(
                 correlation * damping, whole.n - 1, splits, prior, tolerance
             )
             if guess is not None:
                 offset = (whole._mean - guess._mean)[live] / scale
                 mean[live] -= scale * stein_mean(offset, correlation, whole.n)
         covariance[cells] = mixed * units
+        if contributions[-1] >= _WEIGHT_WORTH_NAMING:
+            correction = replace(
+                correction, phrases=(*correction.phrases, *covariance_phrases(moved))
+            )
     return Estimate(
-        distribution=Gaussian._of(mean, covariance, table.labels),
+        distribution=Gaussian._of(mean, covariance, whole.labels),
         weights=dict(zip(_core.STACK_MEMBERS, contributions.tolist(), strict=False)),
         advice_weight=float(contributions[_core.ADVICE_FREE_MEMBERS :].sum()),
         gain=gain,
         n_samples=whole.n,
+        corrected=str(correction),
+        advice_weights=correction.weights,
     )
 
 
 def _read_folds(table: Table, ordered: bool) -> list[Moments]:
     """Dealing exchangeable rows out in turn is as good as shuffling them, and needs no seed."""
-    n, count = len(table), min(_FOLDS, len(table))
+    n, count = len(table), min(FOLDS, len(table))
     runs = [slice(k * n // count, (k + 1) * n // count) for k in range(count)]
     parts = runs if ordered else [slice(k, None, count) for k in range(count)]
     try:

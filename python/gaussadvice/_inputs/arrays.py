@@ -105,5 +105,5 @@ def as_vector(data: Data, what: str, wanted: Labels = None) -> tuple[Array, Labe
 
 
 def frozen(values: Array) -> Array:
-    values.flags.writeable = False
+    values.setflags(write=False)
     return values

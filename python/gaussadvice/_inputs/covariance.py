@@ -6,8 +6,7 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.arrays import as_vector, real_array, refuse_entry, require_finite
 from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of, name_of, unique
-
-EPSILON = float(np.finfo(float).eps)
+from gaussadvice._inputs.rounding import EPSILON, resolution_of
 
 
 def rank_tolerance(dimension: int, rounding: float) -> float:
@@ -54,9 +53,7 @@ def as_symmetric(
     """A finite symmetric matrix, which may share the caller's memory, in the order of `labels`."""
     found = labels_of(data, what)
     labels, values = either(labels, found), real_array(data, what, found)
-    rounding = (
-        max(float(np.finfo(values.dtype).eps), EPSILON) if values.dtype.kind == "f" else EPSILON
-    )
+    rounding = resolution_of(values.dtype)
     rows = columns = alignment(found, labels, what)
     if values.ndim != 2 or not values.size or values.shape != (dimension or len(values),) * 2:
         size = dimension or "d"

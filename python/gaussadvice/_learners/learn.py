@@ -1,67 +1,196 @@
-"""The learners' entry points."""
+"""The learners as functions: each makes a `Learner`, and drives it from a source."""
 
 from typing import Any
 
-import numpy as np
-
-from gaussadvice._base.limits import check_square
-from gaussadvice._base.options import fraction
-from gaussadvice._learners.gaussian import GaussianFamily
-from gaussadvice._learners.mean import MeanFamily
-from gaussadvice._learners.procedure import Procedure
-from gaussadvice._learners.product import ProductFamily
-from gaussadvice._model.gaussian import Gaussian, as_gaussian
-from gaussadvice._model.product import BinaryProduct, as_product
-from gaussadvice._sampling.gaussian_reader import GaussianReader
-from gaussadvice._sampling.product_reader import ProductReader
-from gaussadvice._sampling.stream import Stream
+from gaussadvice._base.types import Path
+from gaussadvice._learners.driver import drive
+from gaussadvice._learners.learner import GaussianLearner, MeanLearner, ProductLearner
+from gaussadvice._learners.targets import UserFit
+from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.product import BinaryProduct
+from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.results import Learned
 
 
-def learn_mean(
-    source: Any, advice: Any = None, *, epsilon: float, delta: float = 0.05, progress: bool = False
-) -> Learned[Gaussian]:
-    """Learns a Gaussian of known covariance to within TV `epsilon`, with probability 1 - delta.
+def _is_exact(exact: bool | None, source: Any) -> bool:
+    """A simulation's law is known."""
+    return isinstance(source, Simulation) if exact is None else exact
 
-    `source` is a callable `draw(n)`, an array, a frame, an iterator of chunks or `simulate(...)`.
-    `advice` is a `Gaussian`: its mean is a guess, and its covariance is the known noise. None means
-    no guess and unit noise. `progress` shows a bar.
+
+def learn_mean(
+    source: Any,
+    advice: Any = None,
+    *,
+    epsilon: float | None = None,
+    delta: float = 0.05,
+    exact: bool | None = None,
+    budget: int | None = None,
+    fit: UserFit | None = None,
+    checkpoint: "Path | None" = None,
+    progress: bool = False,
+) -> Learned[Gaussian]:
+    """Learn a source's mean, from as few rows as the advice allows.
+
+    The answer is within epsilon of the Gaussian with the source's mean and the advice's covariance.
+
+    Parameters
+    ----------
+    source : callable, array, frame, iterator, `parallel(...)` or `simulate(...)`
+        A callable is `draw(n)`, and returns up to n new rows.
+    advice : Gaussian or list of them, optional
+        Its mean is a guess. Its covariance, or the first one's, is the yardstick for errors, and
+        with `exact=True` must be the noise. None means no guess, and the identity.
+    epsilon : float, optional
+        The total variation to reach. It may be left out if there is a budget.
+    delta : float
+        The chance that the bound is wrong.
+    exact : bool, optional
+        False: any stationary source, with a large-sample guarantee. True: independent rows from the
+        ideal model, with a proved one. By default it is true only for `simulate`.
+    budget : int, optional
+        The most rows to draw. The result then has the bound that it did reach.
+    fit : callable, optional
+        Your own estimator, `fit(statistics, advice)`. It gets `Moments`, and returns a
+        distribution. A bad one costs samples, never the guarantee.
+    checkpoint : str or path, optional
+        A file that is saved as rows come in. The same call resumes from it.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Learned
+        Read `certified` first. Any exception carries the good rows so far in its `learner`.
+
+    Examples
+    --------
+    >>> import numpy as np, gaussadvice as ga
+    >>> rng = np.random.default_rng(0)
+    >>> draw, advice = lambda n: rng.exponential(size=(n, 500)), ga.Gaussian(np.ones(500))
+    >>> result = ga.learn_mean(draw, advice, epsilon=0.1)
+    >>> result.certified and result.savings > 2
+    True
     """
-    epsilon, delta = fraction("epsilon", epsilon), fraction("delta", delta)
-    noise = None if advice is None else as_gaussian(advice)
-    reader = GaussianReader(noise)
-    stream = Stream.like(noise, source, reader)
-    reader.known = noise or Gaussian(np.zeros(stream.dimension))
-    family = MeanFamily(reader.known, epsilon, advised=noise is not None)
-    return Procedure(family, stream, delta).run(reader.contradiction, progress)
+    exact = _is_exact(exact, source)
+    learner = MeanLearner(advice, epsilon=epsilon, delta=delta, exact=exact, budget=budget, fit=fit)
+    return drive(learner, source, checkpoint, progress)
 
 
 def learn_gaussian(
-    source: Any, advice: Any = None, *, epsilon: float, delta: float = 0.05, progress: bool = False
+    source: Any,
+    advice: Any = None,
+    *,
+    epsilon: float | None = None,
+    delta: float = 0.05,
+    exact: bool | None = None,
+    budget: int | None = None,
+    fit: UserFit | None = None,
+    checkpoint: "Path | None" = None,
+    progress: bool = False,
 ) -> Learned[Gaussian]:
-    """Learns a mean and a covariance to total variation `epsilon`, with probability 1 - delta.
+    """Learn a source's mean and covariance, from as few rows as the advice allows.
 
-    As `learn_mean`, but both parts of `advice` are guesses. None gives the empirical Gaussian.
+    The answer is within epsilon of the Gaussian with the source's mean and covariance.
+
+    Parameters
+    ----------
+    source : callable, array, frame, iterator, `parallel(...)` or `simulate(...)`
+        A callable is `draw(n)`, and returns up to n new rows.
+    advice : Gaussian or list of them, optional
+        Guesses at both. None gives the sample's mean and covariance.
+    epsilon : float, optional
+        The total variation to reach. It may be left out if there is a budget.
+    delta : float
+        The chance that the bound is wrong.
+    exact : bool, optional
+        False: any stationary source, with a large-sample guarantee. True: independent rows from the
+        ideal model, with a proved one. By default it is true only for `simulate`.
+    budget : int, optional
+        The most rows to draw. The result then has the bound that it did reach.
+    fit : callable, optional
+        Your own estimator, `fit(statistics, advice)`. It gets `Moments`, and returns a
+        distribution. A bad one costs samples, never the guarantee.
+    checkpoint : str or path, optional
+        A file that is saved as rows come in. The same call resumes from it.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Learned
+        Read `certified` first. Any exception carries the good rows so far in its `learner`.
+
+    Examples
+    --------
+    >>> import numpy as np, gaussadvice as ga
+    >>> rng = np.random.default_rng(0)
+    >>> draw, advice = lambda n: rng.random((n, 40)), ga.Gaussian(np.full(40, 0.5), 1 / 12)
+    >>> result = ga.learn_gaussian(draw, advice, epsilon=0.1)
+    >>> result.certified and result.savings > 2
+    True
     """
-    epsilon, delta = fraction("epsilon", epsilon), fraction("delta", delta)
-    guess = None if advice is None else as_gaussian(advice)
-    reader = GaussianReader()
-    stream = Stream.like(guess, source, reader)
-    check_square(stream.dimension)
-    family = GaussianFamily(guess, stream.dimension, epsilon)
-    return Procedure(family, stream, delta).run(reader.contradiction, progress)
+    exact = _is_exact(exact, source)
+    learner = GaussianLearner(
+        advice, epsilon=epsilon, delta=delta, exact=exact, budget=budget, fit=fit
+    )
+    return drive(learner, source, checkpoint, progress)
 
 
 def learn_product(
-    source: Any, advice: Any = None, *, epsilon: float, delta: float = 0.05, progress: bool = False
+    source: Any,
+    advice: Any = None,
+    *,
+    epsilon: float | None = None,
+    delta: float = 0.05,
+    exact: bool | None = None,
+    budget: int | None = None,
+    fit: UserFit | None = None,
+    checkpoint: "Path | None" = None,
+    progress: bool = False,
 ) -> Learned[BinaryProduct]:
-    """Learns independent bits to total variation `epsilon`, with probability 1 - delta.
+    """Learn the probability of each of a source's bits, from as few rows as the advice allows.
 
-    As `learn_mean`, with a `BinaryProduct` as the advice. None gives the empirical frequencies.
+    The answer is within epsilon of the product of the source's marginals.
+
+    Parameters
+    ----------
+    source : callable, array, frame, iterator, `parallel(...)` or `simulate(...)`
+        A callable is `draw(n)`, and returns up to n new rows.
+    advice : BinaryProduct or list of them, optional
+        Guesses at the probabilities. None gives the frequencies.
+    epsilon : float, optional
+        The total variation to reach. It may be left out if there is a budget.
+    delta : float
+        The chance that the bound is wrong.
+    exact : bool, optional
+        False: any stationary source, with a large-sample guarantee. True: independent rows from the
+        ideal model, with a proved one. By default it is true only for `simulate`.
+    budget : int, optional
+        The most rows to draw. The result then has the bound that it did reach.
+    fit : callable, optional
+        Your own estimator, `fit(statistics, advice)`. It gets `Counts`, and returns a
+        distribution. A bad one costs samples, never the guarantee.
+    checkpoint : str or path, optional
+        A file that is saved as rows come in. The same call resumes from it.
+    progress : bool
+        Whether to show a bar.
+
+    Returns
+    -------
+    Learned
+        Read `certified` first. Any exception carries the good rows so far in its `learner`.
+
+    Examples
+    --------
+    >>> import numpy as np, gaussadvice as ga
+    >>> rng = np.random.default_rng(0)
+    >>> draw, advice = lambda n: rng.random((n, 2000)) < 0.3, ga.BinaryProduct([0.3] * 2000)
+    >>> result = ga.learn_product(draw, advice, epsilon=0.1)
+    >>> result.certified and result.savings > 2
+    True
     """
-    epsilon, delta = fraction("epsilon", epsilon), fraction("delta", delta)
-    guess = None if advice is None else as_product(advice)
-    reader = ProductReader()
-    stream = Stream.like(guess, source, reader)
-    family = ProductFamily(guess, stream.dimension, epsilon)
-    return Procedure(family, stream, delta).run(reader.contradiction, progress)
+    exact = _is_exact(exact, source)
+    learner = ProductLearner(
+        advice, epsilon=epsilon, delta=delta, exact=exact, budget=budget, fit=fit
+    )
+    return drive(learner, source, checkpoint, progress)

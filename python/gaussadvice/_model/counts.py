@@ -36,6 +36,10 @@ class Counts:
         """The empirical frequencies."""
         return BinaryProduct._of(self._ones / self.n, self.labels)
 
+    def _since(self, earlier: "Counts") -> "Counts":
+        """Of the rows that came after `earlier`, which describes the first of these."""
+        return Counts(self.n - earlier.n, self._ones - earlier._ones, self.labels)
+
     def __add__(self, other: "Counts") -> "Counts":
         if not isinstance(other, Counts):
             return NotImplemented

@@ -10,8 +10,9 @@ from gaussadvice._base.limits import check_size, check_square
 from gaussadvice._base.options import random_key, whole_number
 from gaussadvice._base.types import Array, Data, Key, Labels, Seed
 from gaussadvice._inputs.arrays import as_vector, frozen
-from gaussadvice._inputs.covariance import EPSILON, as_covariance
+from gaussadvice._inputs.covariance import as_covariance
 from gaussadvice._inputs.labels import alignment, labelled, labelled_rows
+from gaussadvice._inputs.rounding import EPSILON, resolution_of
 from gaussadvice._inputs.rows import as_table
 from gaussadvice._model.whitening import Whitening, varies, whitening_of
 
@@ -29,47 +30,67 @@ class Gaussian:
     _spread: Array
     """Variances, or the covariance matrix."""
     _rounding: float
+    """The relative rounding error of the covariance."""
+    _resolution: float
+    """That of the mean."""
 
     def __init__(self, mean: Data, covariance: Data = None) -> None:
         centre, labels = as_vector(mean, "mean")
-        if covariance is None:
-            self._assign(centre.copy(), np.ones(len(centre)), labels)
-        else:
-            self._assign(centre.copy(), *as_covariance(covariance, len(centre), labels))
+        spread, rounding = np.ones(len(centre)), EPSILON
+        if covariance is not None:
+            spread, labels, rounding = as_covariance(covariance, len(centre), labels)
+        dtype = getattr(mean, "dtype", None)
+        resolution = resolution_of(dtype) if isinstance(dtype, np.dtype) else EPSILON
+        self._assign(centre.copy(), spread, labels, rounding, resolution)
         if self._spread.ndim == 2:
             _ = self._whitening  # Refuses an indefinite matrix now.
 
     def _assign(
-        self, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON
+        self,
+        mean: Array,
+        spread: Array,
+        labels: Labels,
+        rounding: float = EPSILON,
+        resolution: float = EPSILON,
     ) -> None:
         self._mean, self._spread = frozen(mean), frozen(spread)
-        self.labels, self._rounding = labels, rounding
+        self.labels, self._rounding, self._resolution = labels, rounding, resolution
 
     @classmethod
-    def _of(
-        cls, mean: Array, spread: Array, labels: Labels, rounding: float = EPSILON
-    ) -> "Gaussian":
+    def _of(cls, mean: Array, spread: Array, labels: Labels, *precision: float) -> "Gaussian":
         """Takes over arrays that are known to be valid."""
         gaussian = cls.__new__(cls)
-        gaussian._assign(mean, spread, labels, rounding)
+        gaussian._assign(mean, spread, labels, *precision)
         return gaussian
 
-    def _moved_to(self, mean: Array) -> "Gaussian":
-        moved = Gaussian._of(mean, self._spread, self.labels, self._rounding)
+    @property
+    def _precision(self) -> tuple[float, float]:
+        return self._rounding, self._resolution
+
+    def _moved_to(self, mean: Array, resolution: float = EPSILON) -> "Gaussian":
+        resolution = max(resolution, self._resolution)
+        moved = Gaussian._of(mean, self._spread, self.labels, self._rounding, resolution)
         moved._whitening = self._whitening
         return moved
 
     def _with_labels(self, labels: Labels) -> "Gaussian":
         if labels is self.labels:
             return self
-        return Gaussian._of(self._mean, self._spread, labels, self._rounding)
+        return Gaussian._of(self._mean, self._spread, labels, *self._precision)
 
     def _aligned(self, labels: Labels) -> "Gaussian":
         order = alignment(self.labels, labels, "distribution")
         if order is None:
             return self
         spread = self._spread[np.ix_(*[order] * self._spread.ndim)]
-        return Gaussian._of(self._mean[order], spread, labels, self._rounding)
+        return Gaussian._of(self._mean[order], spread, labels, *self._precision)
+
+    def _is_left_by(self, offsets: Array, resolution: float) -> bool:
+        """Whether any offset from the mean leaves the support, by more than rounding."""
+        if self.rank == self.dimension:
+            return False
+        resolution = max(resolution, self._resolution)
+        return bool(self._whitening.off_support(offsets, self._mean, resolution).any())
 
     @cached_property
     def _whitening(self) -> Whitening:
@@ -142,7 +163,10 @@ class Gaussian:
         """The log density of each row: on the support if singular, and -inf off it."""
         table, whitening = as_table(rows, self.dimension, self.labels), self._whitening
         constant = whitening.rank * math.log(2 * math.pi) + whitening.log_determinant
-        pieces = [whitening.squared_distances(part, self._mean) for part in table.floats()]
+        pieces = [
+            whitening.squared_distances(part, self._mean, self._resolution)
+            for part in table.floats()
+        ]
         distances = pieces[0] if len(pieces) == 1 else np.concatenate([[], *pieces])
         if not math.isfinite(distances.sum()):
             table.require_finite()
@@ -151,10 +175,10 @@ class Gaussian:
         return distances
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return 1, self._mean, self._spread, self.labels, self._rounding  # 1 is the format.
+        return 2, self._mean, self._spread, self.labels, *self._precision  # 2 is the format.
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._assign(*state[1:])
+        self._assign(*state[1:])  # Format 1 has no resolution.
 
     def __repr__(self) -> str:
         form = "full" if self._spread.ndim == 2 else "diagonal"

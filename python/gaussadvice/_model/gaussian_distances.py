@@ -15,8 +15,12 @@ def share_support(p: Gaussian, q: Gaussian) -> bool:
     if p.rank != q.rank or q.rank == q.dimension:
         return p.rank == q.rank
     spread = np.sqrt(p._spread) if p._spread.ndim == q._spread.ndim == 1 else p._whitening.root.T
-    leaves = q._whitening.off_support
-    return not (leaves(p._mean - q._mean, q._mean) or leaves(spread, q._mean).any())
+    if q._is_left_by(p._mean - q._mean, p._resolution):
+        return False
+    # Either matrix may be the one whose rounding tilts the support.
+    return not q._is_left_by(spread, p._resolution) or (
+        p._spread.ndim == 2 and not p._is_left_by(q._whitening.root.T, q._resolution)
+    )
 
 
 def _in_canonical_axes(p: Gaussian, q: Gaussian) -> tuple[Array, Array]:

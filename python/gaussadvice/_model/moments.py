@@ -8,20 +8,38 @@ import numpy as np
 from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._inputs.dask import summarise_in_place
 from gaussadvice._inputs.labels import alignment, either, labelled
+from gaussadvice._inputs.rounding import EPSILON
 from gaussadvice._inputs.rows import Table
 from gaussadvice._model.gaussian import Gaussian
+
+_MOST_SUMMING_ERROR = 1000
+"""In units of the last place. The error of a long sum grows as the root of its length."""
+_MOST_ROUNDING_SHARE = 1e-3
+"""No more of a column's variance than this is put down to the rounding of its values."""
 
 
 class Moments:
     """The count, mean and covariance of some rows. `a + b` describes the rows of both."""
 
-    __slots__ = ("_mean", "_scatter", "labels", "n")
+    __slots__ = ("_mean", "_resolution", "_scatter", "labels", "n")
 
-    def __init__(self, n: int, mean: Array, scatter: "Array | None", labels: Labels = None) -> None:
-        """`scatter` is the sum of squares about the mean, or None to keep the mean alone."""
+    def __init__(
+        self,
+        n: int,
+        mean: Array,
+        scatter: "Array | None",
+        labels: Labels = None,
+        resolution: float = EPSILON,
+    ) -> None:
+        """`scatter` is the sum of squares about the mean, or None to keep the mean alone.
+
+        `resolution` is the relative rounding error of the rows' values.
+        """
         self.n, self._mean, self._scatter, self.labels = n, mean, scatter, labels
+        self._resolution = resolution
 
     @classmethod
     def from_rows(cls, rows: Data, *, covariance: bool = True) -> "Moments":
@@ -39,7 +57,7 @@ class Moments:
         total = None
         for rows in table.floats():
             mean, scatter = _core.moments(rows, covariance) or table.refuse_values()
-            part = cls(len(rows), mean, scatter, table.labels)
+            part = cls(len(rows), mean, scatter, table.labels, table.resolution)
             total = part if total is None else total + part
         assert total is not None
         return total
@@ -76,7 +94,22 @@ class Moments:
     @property
     def distribution(self) -> Gaussian:
         """The empirical Gaussian, which can serve as advice."""
-        return Gaussian._of(self._mean.copy(), self._covariance, self.labels)
+        covariance = self._covariance
+        if self._resolution > EPSILON:
+            covariance = _without_rounding(covariance, self._mean, self._resolution)
+        summing = EPSILON * min(max(math.sqrt(self.n) / 4, 1), _MOST_SUMMING_ERROR)
+        return Gaussian._of(self._mean.copy(), covariance, self.labels, summing, self._resolution)
+
+    def _since(self, earlier: "Moments") -> "Moments":
+        """Of the rows that came after `earlier`, which describes the first of these."""
+        n = self.n - earlier.n
+        shift = self._mean - earlier._mean
+        scatter = None
+        if self._scatter is not None:
+            weighted = shift * math.sqrt(earlier.n * self.n / n)
+            scatter = self._scatter - earlier._full_scatter - weighted[:, None] * weighted
+        mean = self._mean + shift * (earlier.n / n)
+        return Moments(n, mean, scatter, self.labels, self._resolution)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -96,14 +129,29 @@ class Moments:
             merged += scatter
         shift *= share
         shift += self._mean
-        return Moments(n, shift, merged, either(self.labels, other.labels))
+        resolution = max(self._resolution, other._resolution)
+        return Moments(n, shift, merged, either(self.labels, other.labels), resolution)
 
     def __radd__(self, other: int) -> "Moments":
         """Lets `sum` start from 0."""
         return self if other == 0 else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Moments, (self.n, self._mean, self._scatter, self.labels)
+        return Moments, (self.n, self._mean, self._scatter, self.labels, self._resolution)
 
     def __repr__(self) -> str:
         return f"Moments(n={self.n:,}, d={self.dimension})"
+
+
+def _without_rounding(covariance: Array, mean: Array, resolution: float) -> Array:
+    """Removes the directions in which rows vary only because they were stored in a short type."""
+    deviations = np.sqrt(covariance.diagonal())
+    units = resolution * (np.abs(mean) * inverse_or_zero(deviations) + 2)
+    shares = np.minimum(units**2 / 2, _MOST_ROUNDING_SHARE)
+    correlation = correlation_of(covariance)
+    if _core.is_semidefinite(correlation - np.diag(shares * (deviations > 0)), 0):
+        return covariance
+    values, vectors = np.linalg.eigh(correlation)
+    kept = values > shares @ vectors**2
+    root = deviations[:, None] * vectors[:, kept] * np.sqrt(values[kept])
+    return root @ root.T

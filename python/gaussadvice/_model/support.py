@@ -14,7 +14,7 @@ def support_mismatch(moments: Moments, advice: Gaussian) -> str | None:
     offsets = (moments._mean - advice._mean)[None]
     if moments._scatter is not None and moments.n > 1:
         offsets = np.vstack([offsets, moments.distribution._whitening.root.T])
-    if not advice._whitening.off_support(offsets, advice._mean).any():
+    if not advice._is_left_by(offsets, moments._resolution):
         return None
     constant = (advice._variances == 0) & (offsets != 0).any(axis=0)
     if constant.any():
@@ -30,7 +30,7 @@ def rank_shortfall(moments: Moments, rank: int) -> str | None:
     if moments.n <= rank + 1 or (observed := moments.distribution.rank) >= rank:
         return None
     constant = moments._full_scatter.diagonal() == 0
-    where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)" * bool(
-        constant.any()
-    )
+    where = ""
+    if constant.any():
+        where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)"
     return f"the rows have rank {observed}{where}, but the advice has rank {rank}"

@@ -12,9 +12,16 @@ from gaussadvice._inputs.covariance import (
     inverse_or_zero,
     rank_tolerance,
 )
+from gaussadvice._inputs.rounding import printed_units, resolution_of
 
 _PRINTED = 1e-5
 """How far below zero writing a singular matrix to a few decimals can push an eigenvalue."""
+_STORED = 1e-4
+"""No way of storing a singular correlation matrix raises an eigenvalue above this."""
+_GAP = 100
+"""Eigenvalues within printing error count as zero only if the others are this many times larger."""
+_LEAST_SLACK = 1e-6
+"""How far from the support arithmetic alone can move a point, in deviations."""
 _CONSTANT = 1e-15
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
@@ -39,8 +46,11 @@ class Whitening:
     def colour(self, standard: Array) -> Array:
         raise NotImplementedError
 
-    def off_support(self, offsets: Array, level: Array) -> Array:
-        """Whether each offset from the mean, which is `level`, leaves the support."""
+    def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
+        """Whether each offset from the mean, which is `level`, leaves the support.
+
+        The points' own values have the relative rounding error `resolution`.
+        """
         raise NotImplementedError
 
     @property
@@ -53,10 +63,16 @@ class Whitening:
         return columns @ columns.T
 
     @cached_property
-    def unit_precision(self) -> tuple[Array, Array]:
-        """The precision matrix scaled to a unit diagonal, and the roots of its own diagonal."""
-        precision = self.precision()
-        return correlation_of(precision), np.sqrt(precision.diagonal())
+    def matrix(self) -> Array:
+        """(rank, d): `whiten` as a matrix."""
+        return np.ascontiguousarray(self.whiten(np.eye(self.dimension)).T)
+
+    @cached_property
+    def original_axes(self) -> tuple[Array, Array, Array]:
+        """The columns' own axes, whitened to unit length; their duals; their inner products."""
+        lengths = np.linalg.norm(self.matrix, axis=0)[:, None]
+        axes = np.ascontiguousarray(self.matrix.T / lengths)
+        return axes, np.ascontiguousarray(self.root * lengths), axes @ axes.T
 
     def whiten_matrix(self, covariance: Array) -> Array:
         return self.whiten(self.whiten(covariance).T)
@@ -70,8 +86,9 @@ class Whitening:
         rows += mean
         return rows
 
-    def squared_distances(self, rows: Array, mean: Array) -> Array:
+    def squared_distances(self, rows: Array, mean: Array, resolution: float) -> Array:
         """Mahalanobis; infinite off the support, and not finite for a row that is not."""
+        resolution = max(resolution, resolution_of(rows.dtype))
         distances, step = np.empty(len(rows)), 1 + 2**16 // self.dimension
         for start in range(0, len(rows), step):
             offsets, out = rows[start : start + step] - mean, distances[start : start + step]
@@ -79,7 +96,8 @@ class Whitening:
                 standard = self.whiten(offsets)
                 np.einsum("ij,ij->i", standard, standard, out=out)
                 if self.rank < self.dimension:
-                    out[self.off_support(offsets, mean) | np.isnan(offsets).any(axis=1)] = np.inf
+                    outside = self.off_support(offsets, mean, resolution)
+                    out[outside | np.isnan(offsets).any(axis=1)] = np.inf
         return distances
 
     def squared_norm(self, offset: Array) -> float:
@@ -116,8 +134,8 @@ class DiagonalWhitening(Whitening):
         offsets[..., self._varies] = scaled
         return offsets
 
-    def off_support(self, offsets: Array, level: Array) -> Array:
-        return _moves(offsets, level, ~self._varies)
+    def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
+        return _moves(offsets, level, ~self._varies, resolution)
 
 
 class DenseWhitening(Whitening):
@@ -130,13 +148,17 @@ class DenseWhitening(Whitening):
     def log_determinant(self) -> float:  # type: ignore[override]
         return 2 * float(np.log(np.abs(np.diag(np.linalg.qr(self.root, mode="r")))).sum())
 
+    @property
+    def matrix(self) -> Array:
+        return np.ascontiguousarray(self.inverse)
+
     def whiten(self, offsets: Array) -> Array:
         return offsets @ self.inverse.T
 
     def colour(self, standard: Array) -> Array:
         return standard @ self.root.T
 
-    def off_support(self, offsets: Array, level: Array) -> Array:
+    def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
         return np.zeros(offsets.shape[:-1], bool)
 
 
@@ -158,52 +180,70 @@ class CholeskyWhitening(DenseWhitening):
     def sample(self, mean: Array, n: int, key: Key) -> Array:
         return _core.correlated_normals(key, n, mean, self.root)
 
-    def squared_distances(self, rows: Array, mean: Array) -> Array:
+    def squared_distances(self, rows: Array, mean: Array, resolution: float) -> Array:
         return _core.squared_distances(rows, mean, self.inverse)
 
 
 class SingularWhitening(DenseWhitening):
-    def __init__(self, correlation: Array, deviations: Array, tolerance: float) -> None:
-        values, vectors = np.linalg.eigh(correlation)
-        if values[0] < -max(100 * tolerance, _PRINTED):
-            raise indefinite(values[0])
-        tolerance = max(tolerance, -2 * values[0])
+    def __init__(self, values: Array, vectors: Array, deviations: Array, tolerance: float) -> None:
+        """From the correlation's spectrum, in which values up to `tolerance` are rounding error."""
         kept = values > tolerance
         lengths, inverse = np.sqrt(values[kept]), inverse_or_zero(deviations)
         axes = vectors[:, kept]
         super().__init__(deviations[:, None] * axes * lengths, (axes / lengths).T * inverse)
         self._null = vectors[:, ~kept] * inverse[:, None]
         self._constant = deviations == 0
-        self._slack = max(1e-6, 4 * np.sqrt(tolerance))
+        # Rounding the matrix tilts each axis out of the support, a short axis most.
+        self._tilts = 2 * tolerance / lengths
 
-    def off_support(self, offsets: Array, level: Array) -> Array:
-        slack = self._slack + 10 * _CONSTANT * np.abs(level) @ np.abs(self._null)
-        leaves: Array = (np.abs(offsets @ self._null) > slack).any(axis=-1)
-        return leaves | _moves(offsets, level, self._constant)
+    def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
+        tilted = np.linalg.norm(self.whiten(offsets) * self._tilts, axis=-1, keepdims=True)
+        sizes = np.abs(level) + np.abs(offsets)
+        rounded = (2 * resolution + 10 * _CONSTANT) * sizes @ np.abs(self._null)
+        leaves: Array = np.abs(offsets @ self._null) > _LEAST_SLACK + tilted + rounded
+        return leaves.any(axis=-1) | _moves(offsets, level, self._constant, resolution)
 
 
-def _moves(offsets: Array, level: Array, constant: Array) -> Array:
-    held, moved = level[constant], offsets[..., constant]
-    moves = np.abs(moved) > 100 * _CONSTANT * np.abs(held)
-    with np.errstate(over="ignore"):  # One side may be the other, stored in single precision.
-        stored = (held.astype(np.float32) == held + moved) | (
-            (held + moved).astype(np.float32) == held
-        )
-    return np.asarray((moves & ~stored).any(axis=-1))
+def _moves(offsets: Array, level: Array, constant: Array, resolution: float) -> Array:
+    allowed = max(resolution / 2, 100 * _CONSTANT) * np.abs(level[constant])
+    return np.asarray((np.abs(offsets[..., constant]) > allowed).any(axis=-1))
 
 
 def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     """Takes variances or a symmetric matrix, and refuses one that is indefinite."""
     if covariance.ndim == 1:
         return DiagonalWhitening(covariance, mean)
-    deviations, tolerance = np.sqrt(covariance.diagonal()), rank_tolerance(len(mean), rounding)
+    deviations = np.sqrt(covariance.diagonal())
     constant = ~varies(deviations, mean)
     factors = None if constant.any() else _core.cholesky(covariance)
     # The trace of the inverse correlation bounds the reciprocal of its least eigenvalue.
-    if factors and factors[2] * tolerance < 1:
+    if factors and factors[2] * max(_STORED, rank_tolerance(len(mean), rounding)) < 1:
         return CholeskyWhitening(*factors[:2])
     correlation = correlation_of(covariance)
-    if factors and np.linalg.eigvalsh(correlation)[0] > tolerance:
-        return CholeskyWhitening(*factors[:2])
     deviations[constant] = correlation[constant] = correlation[:, constant] = 0
-    return SingularWhitening(correlation, deviations, tolerance)
+    tolerance = _rounding_tolerance(correlation, rounding)
+    printing = _printing_tolerance(covariance, deviations)
+    if factors and factors[2] * max(tolerance, printing) < 1:
+        return CholeskyWhitening(*factors[:2])
+    values, vectors = np.linalg.eigh(correlation)
+    if values[0] < -max(100 * rank_tolerance(len(mean), rounding), printing, _PRINTED):
+        raise indefinite(values[0])
+    if not ((printing < values) & (values < _GAP * printing)).any():
+        tolerance = max(tolerance, printing)
+    if factors and values[0] > tolerance:
+        return CholeskyWhitening(*factors[:2])
+    return SingularWhitening(values, vectors, deviations, max(tolerance, -2 * values[0]))
+
+
+def _rounding_tolerance(correlation: Array, rounding: float) -> float:
+    """Arithmetic errs in every entry alike, but a short type by a fraction of each entry."""
+    longest_row = float(np.linalg.norm(correlation, axis=1).max())
+    return rank_tolerance(len(correlation), min(rounding, 1e-12)) + 1.6 * rounding * longest_row
+
+
+def _printing_tolerance(covariance: Array, deviations: Array) -> float:
+    units = printed_units(covariance)
+    if units is None:
+        return 0.0
+    inverse = inverse_or_zero(deviations)
+    return min(float(np.linalg.norm(units * inverse * inverse[:, None], axis=1).max()), _STORED)

@@ -1,1 +1,1 @@
-"""Sources of samples, and the checks that their rows fit the model."""
+"""Sources of samples."""

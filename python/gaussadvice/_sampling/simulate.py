@@ -1,7 +1,6 @@
 """A source that draws the statistics of a batch from their exact law, and never its rows."""
 
 import copy
-import itertools
 import math
 from typing import Any
 
@@ -23,16 +22,34 @@ class Simulation:
 
     def __init__(self, distribution: Distribution, key: Key) -> None:
         self.distribution = distribution
-        self._stem, self._draws = key[:3], itertools.count(key[3])
+        self._stem = key[:3]
+        self._position = [key[3]]  # In a list, so that aligned copies share it.
 
     def _next_key(self) -> Key:
-        return *self._stem, next(self._draws)
+        self._position[0] = following = self._position[0] + 1
+        return *self._stem, following - 1
 
-    def _aligned(self, labels: Labels) -> "Simulation":
-        """The same stream of draws, with the columns in another order."""
-        aligned = copy.copy(self)
-        aligned.distribution = self.distribution._aligned(labels)
+    @property
+    def _n_draws(self) -> int:
+        return self._position[0]
+
+    def _skip(self, draws: int) -> None:
+        self._position[0] += draws
+
+    def _like(self, dimension: int | None, labels: Labels) -> "Simulation":
+        """The same stream of draws, with the columns in the order of `labels`."""
+        aligned, distribution = self, self.distribution._aligned(labels)
+        if dimension not in (None, distribution.dimension):
+            raise ValueError(f"the source has {distribution.dimension} columns, not {dimension}")
+        if distribution is not self.distribution:
+            aligned = copy.copy(self)
+            aligned.distribution = distribution
         return aligned
+
+    def _contradicts(self, known: Gaussian) -> str | None:
+        if as_gaussian(self.distribution)._shares_covariance(known, 1e-6):
+            return None
+        return "the simulated noise does not have the known covariance"
 
     def __call__(self, n: int) -> Any:
         return self.distribution.sample(n, rng=np.random.SeedSequence(self._next_key()))

@@ -1,15 +1,15 @@
-"""Every kind of source behind one request: the statistics of n more rows."""
+"""For the testers and the published algorithms: the statistics of n more rows of any source."""
 
-from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from gaussadvice._base.limits import check_samples
 from gaussadvice._base.progress import progress_bar
 from gaussadvice._base.types import Labels
-from gaussadvice._inputs.labels import alignment, either
-from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows, width_of_row
+from gaussadvice._inputs.labels import either
+from gaussadvice._inputs.rows import Table
 from gaussadvice._model.distances import Distribution
+from gaussadvice._sampling.rows import RowSource
 from gaussadvice._sampling.simulate import Simulation
 
 
@@ -44,22 +44,16 @@ class Stream(Generic[S]):
     def __init__(
         self, source: Any, reader: Reader[S], dimension: int | None = None, labels: Labels = None
     ) -> None:
-        self._source, self._reader, self._bar = source, reader, None
-        self._dimension, self.labels = dimension, labels
+        self._reader, self._bar = reader, None
         self._pool: S | None = None
-        self._pending: Table | None = None
-        self._chunks: Iterator[Table] | None = None
+        self._source: Simulation | RowSource
         self.n = 0
         if isinstance(source, Simulation):
-            self._adopt(source)
-        elif isinstance(source, Iterator):
-            self._chunks = as_tables(source, dimension, labels)
-        elif hasattr(source, "sample") and not hasattr(source, "shape"):
-            raise TypeError("a distribution is not a source: pass simulate(distribution)")
-        elif not callable(source):
-            self._pending, self._chunks = as_table(source, dimension, labels), iter(())
-            self._dimension, self.labels = self._pending.dimension, self._pending.labels
-        self._is_unbounded = not isinstance(source, Simulation) and self._pending is None
+            self._source = source._like(dimension, labels)
+            self.labels = either(labels, source.distribution.labels)
+        else:
+            self._source = RowSource(source, dimension, labels)
+            self.labels = self._source.labels
 
     @classmethod
     def like(cls, advice: Distribution | None, source: Any, reader: Reader[S]) -> "Stream[S]":
@@ -68,21 +62,12 @@ class Stream(Generic[S]):
             return cls(source, reader)
         return cls(source, reader, advice.dimension, advice.labels)
 
-    def _adopt(self, source: Simulation) -> None:
-        truth = source.distribution
-        if alignment(truth.labels, self.labels, "source") is not None:
-            self._source = source._aligned(self.labels)
-        if self._dimension not in (None, truth.dimension):
-            raise ValueError(f"the source has {truth.dimension} columns, not {self._dimension}")
-        self._dimension, self.labels = truth.dimension, either(self.labels, truth.labels)
-
     @property
     def dimension(self) -> int:
         """Where no advice gave it, this looks at a row, and keeps the row for later."""
-        if self._dimension is None:
-            self._pending = self._next_rows(1)
-            self._dimension = self._pending.dimension
-        return self._dimension
+        if isinstance(self._source, Simulation):
+            return self._source.distribution.dimension
+        return self._source.dimension or self._checked(self._source.peek(1), 1).dimension
 
     @property
     def pool(self) -> S:
@@ -92,7 +77,7 @@ class Stream(Generic[S]):
         return self._pool
 
     def expect(self, most: int, progress: bool = False) -> None:
-        if self._is_unbounded:
+        if isinstance(self._source, RowSource) and not self._source.is_table:
             check_samples(most)
         if progress:
             self._bar = progress_bar(most, " rows")
@@ -101,9 +86,9 @@ class Stream(Generic[S]):
         """The statistics of n >= 1 new rows, which also join the pool."""
         if isinstance(self._source, Simulation):
             return self._keep(self._reader.simulate(self._source, n))
-        batch = self._keep(self._reader.read(self._next_rows(n)))
+        batch = self._read(self._source, n)
         while batch.n < n:
-            batch += self._keep(self._reader.read(self._next_rows(n - batch.n)))
+            batch += self._read(self._source, n - batch.n)
         return batch
 
     def fill(self, total: int) -> S:
@@ -122,31 +107,15 @@ class Stream(Generic[S]):
             self._bar.update(batch.n)
         return batch
 
-    def _next_rows(self, most: int) -> Table:
-        """From 1 to `most` rows."""
-        table = self._pending
-        if table is None or not len(table):
-            table = self._call_sampler(most) if self._chunks is None else next(self._chunks, None)
+    def _read(self, source: RowSource, most: int) -> S:
+        return self._keep(self._reader.read(self._checked(source.take(most), most)))
+
+    def _checked(self, table: Table | None, wanted: int) -> Table:
         if table is None:
             if not self.n:
                 raise ValueError("the source gave no rows, and at least 1 is needed")
-            raise OutOfRowsError(self.n + most)
+            raise OutOfRowsError(self.n + wanted)
         self.labels = table.labels
-        self._pending = table.rows(most, len(table)) if most < len(table) else None
-        return table.rows(0, most)
-
-    def _call_sampler(self, most: int) -> Table:
-        n = min(most, chunk_rows(self._dimension or 1))
-        if self._bar is not None:  # Small steps let the bar move on a slow sampler.
-            n = min(n, max(1, self._bar.total // 500))
-        rows = self._source(n)
-        self._dimension = self._dimension or width_of_row(rows)
-        table = as_table(rows, self._dimension, self.labels, self.n)
-        if len(table) != n:
-            raise ValueError(
-                f"the sampler was asked for shape ({n}, {table.dimension}), but returned shape "
-                f"{getattr(rows, 'shape', table.values.shape)}"
-            )
         return table
 
     def __enter__(self) -> Self:

@@ -9,11 +9,12 @@ from gaussadvice._base.laws import chi_square_quantile, smallest_count
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.options import fraction, number, one_of
 from gaussadvice._base.types import Seed
-from gaussadvice._learners.gaussian import GaussianFamily, gaussian_count
+from gaussadvice._fits.gaussian import GaussianFitter
+from gaussadvice._learners.exact.gaussian import gaussian_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
-from gaussadvice._sampling.gaussian_reader import GaussianReader
+from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.published.stages import (
     Answer,
@@ -150,7 +151,8 @@ class CovarianceAlgorithm:
         return Answer("empirical", stream.pool.distribution, reason)
 
     def best_so_far(self, pool: Moments) -> Gaussian:
-        return GaussianFamily(None, pool.dimension, self.epsilon).fit(pool).candidate
+        variances = pool._full_scatter.diagonal() / max(pool.n - 1, 1)
+        return GaussianFitter([Gaussian._of(pool._mean, variances, pool.labels)])(pool).candidate
 
 
 def plan_covariance(advice: Any, **options: Any) -> Plan:

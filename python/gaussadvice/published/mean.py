@@ -8,11 +8,11 @@ import numpy as np
 from gaussadvice._base.laws import normal_quantile, squared_radius
 from gaussadvice._base.options import fraction, number, one_of
 from gaussadvice._base.types import Array
-from gaussadvice._learners.mean import mean_count
+from gaussadvice._learners.exact.mean import mean_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import support_mismatch
-from gaussadvice._sampling.gaussian_reader import GaussianReader
+from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.published.coordinates import OriginalCoordinates, WhitenedCoordinates
 from gaussadvice.published.stages import (

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
-from gaussadvice._sampling.gaussian_reader import GaussianReader
+from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import OutOfRowsError, Stream
 from gaussadvice.results import Learned, Round
 from gaussadvice.testers.search import Search

@@ -15,6 +15,8 @@ from gaussadvice._base.blas import single_threaded_blas
 from gaussadvice._base.laws import special
 from gaussadvice._base.limits import thread_limit
 from gaussadvice._base.types import Array
+from gaussadvice._fits.fit import prepared
+from gaussadvice._fits.mean import curves_of
 from gaussadvice._inputs.arrays import as_vector
 from gaussadvice._model.distances import comparable, kl_divergence, total_variation
 from gaussadvice._model.gaussian import Gaussian
@@ -113,7 +115,8 @@ class Job:
         if native == _EMPIRICAL_GAUSSIAN:
             _core.run_empirical_gaussian(key, whitening.root, whitening.symmetric.root, n, *errors)
         else:
-            _core.run_mean_estimator(key, *self._whitened, n, *native, *errors)
+            directions = prepared(curves_of, [self.scenario.advice]).directions
+            _core.run_mean_estimator(key, *self._whitened, n, *native, directions, *errors)
         out["n_samples"][:] = n
         if self.tv:
             out["tv"][:] = special().erf(np.sqrt(out["kl"]) / 2)

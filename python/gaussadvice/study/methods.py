@@ -9,6 +9,7 @@ from gaussadvice._base.options import fraction, number, whole_number
 from gaussadvice._certificates.certify import certify_gaussian, certify_mean
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import mean_estimate
+from gaussadvice._learners.learn import learn_gaussian, learn_mean, learn_product
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.published import test_and_optimize_covariance
@@ -101,7 +102,8 @@ class Advised(Method):
 
     def __call__(self, draw: Draw) -> Any:
         if draw.scenario.known_covariance:
-            return mean_estimate(Moments(draw.n, draw.mean, None, draw.advice.labels), draw.advice)
+            moments = Moments(draw.n, draw.mean, None, draw.advice.labels)
+            return mean_estimate(moments, [draw.advice])
         return estimate_gaussian(draw.rows, draw.advice)
 
     def needs_rows(self, scenario: Scenario) -> bool:
@@ -126,6 +128,9 @@ class Learner(Method):
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         signature(function).bind("source", "advice", **options)
+        needs_a_goal = function in (learn_mean, learn_gaussian, learn_product)
+        if needs_a_goal and options.get("epsilon") is None and options.get("budget") is None:
+            raise TypeError(f"{function.__name__} needs epsilon or a budget")
         self.function, self.options, self.name = function, options, _call_name(function, options)
 
     def __call__(self, draw: Draw) -> Any:
@@ -183,8 +188,10 @@ class Tester(Method):
 
     def __call__(self, draw: Draw) -> Decision:
         arguments = (_DECISIONS | _PVALUES)[self.function](draw)
-        seeded = {} if isinstance(draw.advice, Gaussian) else {"rng": draw.rng}
-        result = self.function(*arguments, **seeded | self.options)
+        defaults: dict[str, Any] = {} if isinstance(draw.advice, Gaussian) else {"rng": draw.rng}
+        if self.function in (certify_mean, certify_gaussian):
+            defaults["exact"] = True  # A scenario's rows are ideal.
+        result = self.function(*arguments, **defaults | self.options)
         if isinstance(result, Decision):
             return result
         return Decision(

@@ -33,7 +33,7 @@ def run(
     tv: bool = False,
     threads: int | None = None,
     executor: Any = None,
-    checkpoint: Path | None = None,
+    checkpoint: "Path | None" = None,
     progress: bool | None = None,
 ) -> Table:
     """Runs every method on every replicate of every scenario.

@@ -14,7 +14,7 @@ from gaussadvice._base.options import fraction
 from gaussadvice._base.types import Array, Seed
 from gaussadvice._model.counts import Counts
 from gaussadvice._model.product import as_product
-from gaussadvice._sampling.product_reader import ProductReader
+from gaussadvice._sampling.readers import ProductReader
 from gaussadvice._sampling.stream import OutOfRowsError, Stream
 from gaussadvice.testers.majority import Decision, Outcome, cantelli, cheapest_vote
 from gaussadvice.testers.product_pvalues import is_impossible

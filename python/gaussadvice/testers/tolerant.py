@@ -10,7 +10,7 @@ import numpy as np
 from gaussadvice._base.options import fraction, number, one_of
 from gaussadvice._base.types import Array, Seed
 from gaussadvice._model.gaussian import Gaussian
-from gaussadvice._sampling.gaussian_reader import GaussianReader
+from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import OutOfRowsError, Stream
 from gaussadvice.testers.designs import CovarianceQuestion, MeanQuestion
 from gaussadvice.testers.majority import Decision, Outcome

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "gaussadvice/fits/covariance_fit.hpp"
+#include "gaussadvice/fits/covariance_moves.hpp"
 #include "gaussadvice/stack/eigenvalues.hpp"
 #include "gaussadvice/stack/regressions.hpp"
 
@@ -13,7 +13,8 @@ namespace gaussadvice {
 inline constexpr int kAdviceFreeMembers = 3;
 inline constexpr std::array kMemberNames{
     "variances",           "eigenvalues",    "regressions",        "advice",
-    "advice correlations", "advice entries", "advice eigenvalues", "advice regressions"};
+    "advice correlations", "advice entries", "advice eigenvalues", "advice regressions",
+    "advice parameters"};
 
 inline Matrix rescaled(const Matrix& matrix, VectorIn scale) {
   return scale.asDiagonal() * matrix * scale.asDiagonal();
@@ -24,6 +25,7 @@ inline Matrix rescaled(const Matrix& matrix, VectorIn scale) {
 struct PreparedAdvice {
   Vector deviations;
   Matrix correlation, root, inverse_root;  // The roots are the correlation's symmetric ones.
+  std::optional<CovarianceMoves> moves;    // Of the correlation.
 
   PreparedAdvice(MatrixIn covariance, double rank_tolerance)
       : deviations(covariance.diagonal().cwiseSqrt()) {
@@ -36,6 +38,13 @@ struct PreparedAdvice {
     correlation = spectrum.with_values(values);
     root = spectrum.with_values(values.cwiseSqrt());
     inverse_root = spectrum.with_values(values.cwiseSqrt().cwiseInverse());
+    moves.emplace(correlation, std::vector<Matrix>{});
+  }
+
+  // The correlation, corrected in a few parameters, if any pay.
+  std::optional<MovedCovariance> moved_toward(const Matrix& sample, double degrees) const {
+    constexpr int kRounds = 2;  // The other members make up for what more rounds would find.
+    return moves->fit(rescaled(sample, deviations.cwiseInverse()), degrees, kRounds);
   }
 
   Matrix whiten(const Matrix& covariance) const {
@@ -47,8 +56,10 @@ struct PreparedAdvice {
 };
 
 // `sample` has a positive diagonal. Without advice, only the advice-free members are made.
+// `corrected` gets what the last member corrected.
 inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees,
-                                       const PreparedAdvice* advice) {
+                                       const PreparedAdvice* advice,
+                                       std::optional<MovedCovariance>* corrected = nullptr) {
   const Vector deviations = sample.diagonal().cwiseSqrt();
   const Matrix correlation = rescaled(sample, deviations.cwiseInverse());
   std::vector<Matrix> members;
@@ -76,6 +87,11 @@ inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees,
   const Matrix guide = (correlation + advice->correlation) / 2;
   members.push_back(
       rescaled(fit_regressions(correlation, guide, degrees, {3 * degrees, 1.5}), deviations));
+
+  auto own_moves = advice->moved_toward(sample, degrees);
+  members.push_back(
+      rescaled(own_moves ? own_moves->covariance : advice->correlation, advice->deviations));
+  if (corrected) *corrected = std::move(own_moves);
   return members;
 }
 

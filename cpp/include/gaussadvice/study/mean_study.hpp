@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gaussadvice/fits/cross_validated_lasso.hpp"
-#include "gaussadvice/fits/shrinkage.hpp"
+#include "gaussadvice/fits/mean_fit.hpp"
 #include "gaussadvice/random/generator.hpp"
 
 namespace gaussadvice {
@@ -31,7 +31,8 @@ inline void draw_fold_means(const Key& key, VectorIn mean, Index count, Matrix& 
 
 struct MeanEstimator {
   enum Kind { kEmpirical, kL1Ball, kCrossValidatedLasso, kShrinkage } kind;
-  double setting;  // The radius, or the number of folds.
+  double setting;                          // The radius, or the number of folds.
+  const Directions* directions = nullptr;  // For kShrinkage, if the advice may be off along some.
 };
 
 // Replicate i of the batch draws from the key (key[0], key[1], key[2] + i, purpose). `shift` is the
@@ -46,7 +47,7 @@ inline void run_mean_estimator(Key key, VectorIn shift, MatrixIn root, Index cou
                           : 0;
   CrossValidatedLasso lasso(d, folds);
   Matrix fold_means(folds, d);
-  Vector x(d), original(root.rows());
+  Vector x(d), scores(d), original(root.rows());
   double threshold = 0;
   for (Index i = 0; i < l2.size(); ++i, ++key[2]) {
     fill_normals({key[0], key[1], key[2], kMeanStream}, x.data(), d);
@@ -61,8 +62,11 @@ inline void run_mean_estimator(Key key, VectorIn shift, MatrixIn root, Index cou
         lasso.fit(fold_means, count, x);
         break;
       case MeanEstimator::kShrinkage:
-        x /= noise;
-        shrink(x, x);
+        scores = x / noise;
+        if (estimator.directions)
+          fit_mean(scores, *estimator.directions, x);
+        else
+          shrink(scores, x);
         x *= noise;
     }
     x -= shift;

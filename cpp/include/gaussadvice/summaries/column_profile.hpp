@@ -20,30 +20,44 @@ struct Range {
 // Each column's variance, skewness, kurtosis and serial correlation, for checking the model.
 class ColumnProfile {
  public:
-  explicit ColumnProfile(Index dimension) : state_(Matrix::Zero(kFields, dimension)) {}
+  // The state's rows. Sums are of powers of (value - centre) * scale.
+  enum Field { kCentre, kScale, kLast, kSum1, kSum2, kSum3, kSum4, kSquaredSteps, kFields };
+
+  explicit ColumnProfile(Index dimension) : ColumnProfile(Matrix::Zero(kFields, dimension), 0) {}
+  ColumnProfile(Matrix state, Index count) : state_(std::move(state)), count_(count) {}
 
   Index dimension() const { return state_.cols(); }
   Index count() const { return count_; }
+  const Matrix& state() const { return state_; }
 
-  Index batches() const { return batches_; }
-
-  // Each call is one batch, except that a long first call is cut into several.
   template <class T>
   void add(const Rows<T>& rows) {
     if (rows.count == 0) return;
-    if (count_ == 0 && rows.count >= 512) {
-      const Index step = ceil_div(rows.count, 16);
-      for (Index first = 0; first < rows.count; first += step)
-        add_batch(rows.slice(first, std::min(first + step, rows.count)));
-    } else {
-      add_batch(rows);
+    for (Index j = 0; j < state_.cols(); ++j) {
+      if (count_ == 0) state_(kCentre, j) = rows(0, j);
+      if (state_(kScale, j) == 0) choose_scale(rows, j);
     }
+    detail::for_column_strips(rows, [&](const Rows<T>& strip, Index first) {
+      const auto field = [&](Field name) { return &state_(name, first); };
+      const double *centre = field(kCentre), *scale = field(kScale);
+      double *last = field(kLast), *steps = field(kSquaredSteps);
+      double *s1 = field(kSum1), *s2 = field(kSum2), *s3 = field(kSum3), *s4 = field(kSum4);
+      detail::for_entries<4>(strip, [=](Index j, const auto& values) {
+        double a1 = s1[j], a2 = s2[j], a3 = s3[j], a4 = s4[j], moves = steps[j], previous = last[j];
+        for (const double value : values) {
+          const double x = (value - centre[j]) * scale[j], xx = x * x;
+          a1 += x, a2 += xx, a3 += xx * x, a4 += xx * xx;
+          moves += square(x - std::exchange(previous, x));
+        }
+        s1[j] = a1, s2[j] = a2, s3[j] = a3, s4[j] = a4, steps[j] = moves, last[j] = previous;
+      });
+    });
+    count_ += rows.count;
   }
 
   struct Description {
     Range variance, skewness, kurtosis, serial;
-    double between = 0;  // The average sum of squares between batches, over the sample variance.
-    Index stray = -1;    // A column that varies although its reference is zero.
+    Index stray = -1;  // A column that varies although its reference is zero.
   };
 
   // Over the columns whose reference variance is positive: the sample variance over the reference,
@@ -52,18 +66,18 @@ class ColumnProfile {
     const double n = static_cast<double>(count_);
     const double weight = 1 / static_cast<double>((reference.array() > 0).count());
     Description all;
-    for (Index j = 0; j < dimension(); ++j) {
+    for (Index j = 0; j < state_.cols(); ++j) {
       const double m = state_(kSum1, j) / n, r2 = state_(kSum2, j) / n, r3 = state_(kSum3, j) / n;
       const double variance = r2 - m * m;
+      const double unscaled = variance > 0 ? variance / state_(kScale, j) / state_(kScale, j) : 0;
       if (reference[j] == 0) {
-        if (all.stray < 0 && variance > square(1e-12 * state_(kCentre, j))) all.stray = j;
+        if (all.stray < 0 && unscaled > square(1e-12 * state_(kCentre, j))) all.stray = j;
         continue;
       }
       const double third = r3 - m * (3 * r2 - 2 * m * m), inverse = variance > 0 ? 1 / variance : 0;
       const double fourth = state_(kSum4, j) / n - m * (4 * r3 - m * (6 * r2 - 3 * m * m));
-      all.variance.include(variance * n / (n - 1) / reference[j], j, weight);
+      all.variance.include(unscaled * n / (n - 1) / reference[j], j, weight);
       all.skewness.include(third * inverse * std::sqrt(inverse), j, weight);
-      all.between += weight * state_(kBetweenBatches, j) * inverse * (n - 1) / n;
       // Each is centred on its exact mean for Gaussian rows.
       all.kurtosis.include(inverse ? fourth * inverse * inverse - 3 + 6 / (n + 1) : 0, j, weight);
       all.serial.include(inverse ? 1 - state_(kSquaredSteps, j) * inverse / (2 * n) : 0, j, weight);
@@ -72,49 +86,19 @@ class ColumnProfile {
   }
 
  private:
+  // The column's first move sets its scale, which keeps fourth powers in range in any units.
   template <class T>
-  void add_batch(const Rows<T>& rows) {
-    if (count_ == 0)
-      for (Index j = 0; j < dimension(); ++j) state_(kCentre, j) = rows(0, j);
-    const double before = static_cast<double>(count_), added = static_cast<double>(rows.count);
-    detail::for_column_strips(rows, [&](const Rows<T>& strip, Index first) {
-      const auto field = [&](Field name) { return &state_(name, first); };
-      double *centre = field(kCentre), *last = field(kLast), *steps = field(kSquaredSteps);
-      double *s1 = field(kSum1), *s2 = field(kSum2), *s3 = field(kSum3), *s4 = field(kSum4);
-      alignas(64) double earlier[detail::kStrip];
-      std::copy_n(s1, strip.dimension, earlier);
-      detail::for_entries<4>(strip, [=](Index j, const auto& values) {
-        double a1 = s1[j], a2 = s2[j], a3 = s3[j], a4 = s4[j], moves = steps[j], previous = last[j];
-        for (const double value : values) {
-          const double x = value - centre[j], xx = x * x;
-          a1 += x, a2 += xx, a3 += xx * x, a4 += xx * xx;
-          moves += square(x - std::exchange(previous, x));
-        }
-        s1[j] = a1, s2[j] = a2, s3[j] = a3, s4[j] = a4, steps[j] = moves, last[j] = previous;
-      });
-      // Helmert's contrast of this batch's mean with that of all the rows before it.
-      const double weight = before ? before / (added * (before + added)) : 0,
-                   ratio = before ? 1 + added / before : 0;
-      double* between = field(kBetweenBatches);
-      for (Index j = 0; j < strip.dimension; ++j)
-        between[j] += weight * square(s1[j] - ratio * earlier[j]);
-    });
-    count_ += rows.count, ++batches_;
+  void choose_scale(const Rows<T>& rows, Index j) {
+    for (Index i = 0; i < rows.count; ++i) {
+      const double move = std::abs(rows(i, j) - state_(kCentre, j));
+      if (move < 1e-300) continue;
+      state_(kScale, j) = 1 / move;
+      return;
+    }
   }
 
-  enum Field {
-    kCentre,
-    kLast,
-    kSum1,
-    kSum2,
-    kSum3,
-    kSum4,
-    kSquaredSteps,
-    kBetweenBatches,
-    kFields
-  };
-  Index count_ = 0, batches_ = 0;
   Matrix state_;
+  Index count_;
 };
 
 }  // namespace gaussadvice

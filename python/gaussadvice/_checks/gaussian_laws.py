@@ -79,13 +79,6 @@ def _is_plausible(columns: Columns, average: float, degrees: int) -> bool:
     return -reach <= average - 1 <= reach + 2 * math.sqrt(columns.squares) * _EXPONENT / degrees
 
 
-def check_batches(columns: Columns, between: float, batches: int) -> str | None:
-    """Sees antithetic rows, dependence at longer lags, and an offset in each call of a sampler."""
-    if batches < 2 or _is_plausible(columns, ratio := between / (batches - 1), batches - 1):
-        return None
-    return f"the means of batches vary {ratio:.2g} times as much as those of independent rows"
-
-
 def check_noise(columns: Columns, ratios: Range) -> str | None:
     """`ratios` are the sample variances over the known ones."""
     if not _is_plausible(columns, ratios.mean, columns.n - 1):
@@ -174,7 +167,8 @@ def check_repeats(columns: Array) -> str | None:
     ordered = np.sort(columns[0])
     if np.count_nonzero(ordered[1:] == ordered[:-1]) < 8:
         return None
-    columns = columns[np.ptp(columns, axis=1) > 0]
+    ranges = np.ptp(columns, axis=1)
+    columns = columns[ranges > 0] / ranges[ranges > 0, None]
     if columns.shape[1] >= 20 and any(len(np.unique(column)) == 2 for column in columns):
         return "a column takes only two values, so it is not Gaussian"
     if len(columns) == 1:  # One column can only repeat detectably in runs.

@@ -1,0 +1,1 @@
+"""Whether rows fit the ideal model, on which the exact guarantees rest."""

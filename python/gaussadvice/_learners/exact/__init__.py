@@ -1,0 +1,1 @@
+"""The procedure for independent rows from the ideal model, proved at any n."""

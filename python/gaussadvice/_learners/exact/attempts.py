@@ -1,0 +1,91 @@
+"""Tests of one frozen candidate on fresh samples, each wrong with probability at most its share."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gaussadvice import _core
+from gaussadvice._learners.exact.family import Family, Look
+from gaussadvice._learners.exact.mean import MeanFamily
+
+# (multiple of the expected cost, part of the share). A look with no share can only give up.
+LOOKS = (
+    (0.3, 0.0),
+    (0.72, 0.27),
+    (1.0, 0.27),
+    (1.33, 0.2),
+    (1.75, 0.12),
+    (2.4, 0.07),
+    (3.4, 0.04),
+    (5.0, 0.02),
+    (8.0, 0.01),
+)
+
+_FIRST_LOOK = 0.3
+"""A sequential test first looks at this multiple of its expected cost."""
+_PACE, _LEAST_GROWTH = 0.2, 1.025
+"""Then it goes this part of the way to where it should pass, but at least so much further."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScheduledAttempt:
+    """Its looks are fixed in advance, and each has its own part of the share."""
+
+    looks: tuple[tuple[int, float], ...]
+    """The fresh samples and the share of each look that is still to come."""
+
+    @classmethod
+    def planned(cls, cost: float, share: float, least: int) -> "ScheduledAttempt":
+        return cls(
+            tuple(
+                (least + i + math.ceil(multiple * max(cost - least, 1)), part * share)
+                for i, (multiple, part) in enumerate(LOOKS)
+            )
+        )
+
+    @property
+    def next_size(self) -> int | None:
+        return self.looks[0][0] if self.looks else None
+
+    def look(self, family: Family, fresh: Any, candidate: Any) -> tuple[Look, "ScheduledAttempt"]:
+        return family.look(fresh, candidate, self.looks[0][1]), ScheduledAttempt(self.looks[1:])
+
+    def closing_bound(self, family: Family, fresh: Any, candidate: Any) -> float:
+        """If the samples end here, this look takes the place of all that were to come."""
+        return family.look(fresh, candidate, math.fsum(share for _, share in self.looks)).bound
+
+
+@dataclass(frozen=True, slots=True)
+class SequentialAttempt:
+    """For a mean. Looks are free by Ville's inequality, so it looks more often near its goal."""
+
+    share: float
+    expected: float
+    """The candidate's predicted squared error, over the radius."""
+    cost: float
+    next_size: int
+
+    @classmethod
+    def planned(cls, cost: float, share: float, expected: float) -> "SequentialAttempt":
+        return cls(share, expected, cost, math.ceil(_FIRST_LOOK * cost))
+
+    def look(self, family: Family, fresh: Any, candidate: Any) -> tuple[Look, "SequentialAttempt"]:
+        assert isinstance(family, MeanFamily)
+        m, y, needed = fresh.n, family.statistic(fresh, candidate), -math.log(self.share)
+        evidence = _core.mean_evidence(y, family.rank, m * family.radius, self.expected)
+        # Evidence grows with the square of the count.
+        lacking = min(max(1 - evidence / needed, 0), 3)
+        size = max(math.sqrt(m * m + _PACE * lacking * self.cost**2), _LEAST_GROWTH * m)
+        look = family.seen(y, m, family.epsilon if evidence >= needed else 1.0)
+        return look, replace(self, next_size=math.ceil(size))
+
+    def closing_bound(self, family: Family, fresh: Any, candidate: Any) -> float:
+        """The least distance that the same bets rule out."""
+        assert isinstance(family, MeanFamily)
+        y = max(family.statistic(fresh, candidate), family.rank)
+        boundary = fresh.n * family.radius
+        ruled_out = _core.mean_ruled_out(y, family.rank, boundary, self.expected, self.share)
+        return family.total_variation(ruled_out / fresh.n)
+
+
+Attempt = ScheduledAttempt | SequentialAttempt
