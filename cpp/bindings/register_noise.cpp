@@ -51,6 +51,7 @@ void register_noise(py::module_& module) {
       .def_readonly("persistence", &Survey::persistence)
       .def_readonly("lags", &Survey::lags)
       .def_readonly("mixed", &Survey::mixed)
+      .def_readonly("tail", &Survey::tail)
       .def_readonly("trend", &Survey::trend);
 
   module.def(

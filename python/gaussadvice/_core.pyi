@@ -42,6 +42,7 @@ class Survey:
     persistence: float
     lags: int
     mixed: bool
+    tail: float
     trend: float
 
 class Window:

@@ -51,7 +51,7 @@ class GaussianFitter:
         advice = self._advices[start]
         fit_mean, moves = self._tools([self._advices[k] for k in order], start)
         spread = _fit_covariance(advice, moves, sample, degrees)
-        centre = fit_mean(moments, noise * spread.noise)
+        centre = fit_mean(moments, noise * max(spread.noise, 1e-12))
         weights = np.empty(count)
         weights[order] = _weights(spread, centre, by_mean=self._share_a_covariance())
         if spread.risk + centre.risk == 0:

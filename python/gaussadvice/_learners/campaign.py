@@ -16,7 +16,7 @@ from gaussadvice._learners.problem import Problem, Verdict
 from gaussadvice._learners.stationary.procedure import StationaryProcedure, StationaryState
 from gaussadvice._learners.targets import TARGETS, Target, UserFit
 from gaussadvice._model.batch_sums import BatchSums
-from gaussadvice._sampling.repeats import OPENING_ROWS, signatures
+from gaussadvice._sampling.repeats import Provenance
 from gaussadvice._sampling.simulate import Simulation
 
 _EXACT_BATCHES = 10
@@ -46,8 +46,10 @@ class Campaign:
     """How far its random stream has gone."""
     waiting: list[Table] = field(default_factory=list)
     """Good rows that are not in the batches yet."""
-    opening: tuple[int, ...] = ()
-    """The first rows' signatures, by which a source that starts again is known."""
+    sources: list[Provenance] = field(default_factory=lambda: [Provenance()])
+    """By which one that starts again is known. The last is the one in use."""
+    rejections: int = 0
+    """How often a source gave a bad row. A keyed source must not give it again."""
 
 
 class Engine:
@@ -93,11 +95,15 @@ class Engine:
             stop = min(stop, campaign.next_check)
         return stop if campaign.budget is None else min(stop, campaign.budget)
 
-    def hold(self, table: Table) -> None:
-        """Queues checked rows. Until `own` is called they are still in the caller's memory."""
+    def hold(self, table: Table, given: Table | None = None) -> None:
+        """Queues checked rows. Until `own` is called they are still in the caller's memory.
+
+        `given` is what the source gave, if bad rows were taken out of it.
+        """
         if self.campaign.state is None:
             self.start(table.dimension, table.labels)
         self.campaign.labels = table.labels
+        self.campaign.sources[-1].note(given or table)
         self.campaign.waiting.append(table)
         self._n_waiting += len(table)
 
@@ -150,8 +156,6 @@ class Engine:
             capacity = _EXACT_BATCHES if campaign.problem.exact else target.capacity
             campaign.batches = BatchSums.empty(target.origin(table), capacity, target.products)
             campaign.checks = target.checks(table) if campaign.problem.exact else None
-        if (lacking := OPENING_ROWS - len(campaign.opening)) > 0:
-            campaign.opening += signatures(table, lacking)
         campaign.batches.add(table)
         if campaign.checks is not None:
             campaign.checks.read(table)

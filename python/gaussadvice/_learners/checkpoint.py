@@ -16,7 +16,7 @@ _SAME = 1e-9
 
 class Checkpoint:
     def __init__(self, path: Path) -> None:
-        self._path, self._saved = path, 0
+        self._path, self._saved = path, (0, False)
 
     def resume(self, fresh: Learner[Any]) -> Learner[Any]:
         """The learner in the file, with the budget of `fresh`; or `fresh`, if there is no file."""
@@ -30,14 +30,14 @@ class Checkpoint:
             )
         campaign.budget = wanted.budget
         learner = resumed(campaign, fresh.engine.user_fit)
-        self._saved = learner.n_samples
+        self._saved = learner.n_samples, learner.engine.is_done
         return learner
 
-    def keep(self, learner: Learner[Any]) -> None:
-        """A run that had to start again does not overwrite a file that is further on."""
-        if learner.n_samples > self._saved or learner.engine.is_done:
+    def keep(self, learner: Learner[Any], even_if_no_further: bool = False) -> None:
+        progress = learner.n_samples, learner.engine.is_done
+        if progress != self._saved or even_if_no_further:
             learner.save(self._path)
-            self._saved = learner.n_samples
+            self._saved = progress
 
 
 def _difference(saved: Problem, wanted: Problem) -> str | None:

@@ -1,6 +1,5 @@
 """The one loop that draws rows from a source for a learner, and loses none that were paid for."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -11,12 +10,13 @@ import numpy as np
 from gaussadvice._base.limits import check_samples
 from gaussadvice._base.progress import progress_bar
 from gaussadvice._base.types import Path
-from gaussadvice._inputs.rows import Table
+from gaussadvice._inputs.rows import Table, chunk_rows
 from gaussadvice._learners.checkpoint import Checkpoint
 from gaussadvice._learners.learner import Learner
+from gaussadvice._learners.resume import skip_known_rows
 from gaussadvice._learners.targets import TARGETS, MeanTarget
 from gaussadvice._sampling.parallel import Parallel, Reduction
-from gaussadvice._sampling.repeats import RESTARTING, CallWatch, is_telling, signatures
+from gaussadvice._sampling.repeats import RESTARTING, CallWatch
 from gaussadvice._sampling.rows import RowSource
 from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.results import Learned
@@ -26,7 +26,7 @@ def drive(
     fresh: Learner[Any], source: Any, checkpoint: "Path | None", progress: bool
 ) -> Learned[Any]:
     file = None if checkpoint is None else Checkpoint(checkpoint)
-    run = _Run(fresh, file.resume(fresh) if file else fresh)
+    run = _Run(file.resume(fresh) if file else fresh)
     bar = progress_bar(0, " rows") if progress else None
     try:
         with closing(run.steps(source)) as steps:
@@ -41,7 +41,7 @@ def drive(
         run.attach_to(error)
         if file:
             with suppress(OSError):  # The first error is the one to report.
-                file.keep(run.learner)
+                file.keep(run.learner, even_if_no_further=True)
         raise
     finally:
         if bar is not None:
@@ -49,8 +49,8 @@ def drive(
 
 
 class _Run:
-    def __init__(self, fresh: Learner[Any], learner: Learner[Any]) -> None:
-        self._fresh, self.learner = fresh, learner
+    def __init__(self, learner: Learner[Any]) -> None:
+        self.learner = learner
         self._in_hand: Table | None = None
         """The source's last chunk. The learner may not have all of it yet."""
 
@@ -81,61 +81,44 @@ class _Run:
             yield
 
     def _read(self, source: Any) -> Iterator[None]:
-        campaign = self.learner.engine.campaign
-        rows = RowSource(source, campaign.dimension, campaign.labels, self.learner.n_samples)
-        if self.learner.n_samples and not self.learner.done:
-            yield from self._resume(rows)
-        with self.learner.engine.interrupts:
-            yield from self._read_to_the_end(rows)
-
-    def _read_to_the_end(self, rows: RowSource) -> Iterator[None]:
+        learner, engine, campaign = self.learner, self.learner.engine, self.learner.engine.campaign
+        rows = RowSource(source, campaign.dimension, campaign.labels, engine.n)
         watch = CallWatch()
-        while wanted := self.learner.ask():
-            if not rows.is_table:
-                self._check_limit(wanted)
-            previous, table = rows.chunk, rows.take(wanted)
-            if table is None:
-                return
-            if rows.is_sampler and rows.chunk is not previous and watch.repeats(table):
-                self.learner.engine.refuse(RESTARTING)
-            self._in_hand = None if rows.is_table else rows.chunk
-            self.learner.tell_tables(table)
-            yield
+        with engine.interrupts:
+            if engine.n and not learner.done:
+                most = min(learner.forecast().at_most, chunk_rows(rows.dimension or 1))
+                for new in skip_known_rows(campaign, rows, most):
+                    self._tell(new, new)
+            while wanted := learner.ask():
+                if not rows.is_table:
+                    self._check_limit(wanted)
+                calls, table = rows.calls, rows.take(wanted)
+                if table is None:
+                    break
+                campaign.sources[-1].calls = rows.calls
+                campaign.sources[-1].first_call = campaign.sources[-1].first_call or rows.first_call
+                if rows.calls > calls and watch.repeats(table):
+                    engine.refuse(RESTARTING)
+                self._tell(table, None if rows.is_table else rows.chunk)
+                yield
+        yield
 
-    def _resume(self, rows: RowSource) -> Iterator[None]:
-        """A source that starts again from its first row must not be counted twice."""
-        self.learner.engine.flush()
-        opening, first = self.learner.engine.campaign.opening, list[Table]()
-        seen: tuple[int, ...] = ()
-        while len(seen) < len(opening) and seen == opening[: len(seen)]:
-            # A sampler is called as it was the first time, so that it can repeat itself.
-            table = rows.take(self._fresh.ask() if rows.is_sampler else len(opening) - len(seen))
-            if table is None:
-                break
-            first.append(table.copy())
-            seen += signatures(table, len(opening) - len(seen))
-        if seen == opening and seen and (is_telling(opening) or not rows.is_sampler):
-            if rows.is_sampler:
-                warnings.warn(_PAYING_AGAIN, stacklevel=6)
-            rows.renumber(-self.learner.n_samples)
-            self.learner = self._fresh
-        for table in first:
-            self._in_hand = Table(table.values, table.labels, self.learner.n_samples)
-            self.learner.tell_tables(self._in_hand)
-            yield
+    def _tell(self, table: Table, in_hand: Table | None) -> None:
+        self._in_hand = in_hand
+        self.learner.tell_tables(table)
 
     def _gather(self, source: Parallel) -> Iterator[None]:
         engine = self.learner.engine
         engine.flush()
-        with source.run(engine.n, engine.campaign.budget) as pieces:
+        with source.run(engine.n, engine.campaign.budget, engine.campaign.rejections) as pieces:
             while wanted := self.learner.ask():
                 self._check_limit(wanted)
                 for piece in pieces.next_ready(engine.n + wanted, self._reduction()):
                     if piece.sums is not None:
                         engine.tell_sums(piece.count, piece.sums)
                         continue
-                    self._in_hand = piece.table(engine.campaign.dimension, engine.campaign.labels)
-                    self.learner.tell_tables(self._in_hand)
+                    table = piece.table(engine.campaign.dimension, engine.campaign.labels)
+                    self._tell(table, table)
                 yield
 
     def _reduction(self) -> Reduction | None:
@@ -172,17 +155,15 @@ class _Run:
         engine = self.learner.engine
         if self._in_hand is not None and not engine.is_done:
             rest = self._in_hand.rows(engine.n - self._in_hand.first_row, len(self._in_hand))
-            if len(good := TARGETS[self.learner.kind].good_rows(rest)):
-                engine.hold(Table(np.array(good), rest.labels, engine.n))
+            good = np.array(TARGETS[self.learner.kind].good_rows(rest))
+            engine.campaign.rejections += len(good) < len(rest)
+            if len(good):
+                engine.hold(Table(good, rest.labels, engine.n), given=rest)
+            else:
+                engine.campaign.sources[-1].note(rest)
         vars(error)["learner"] = self.learner
         if engine.n:
             vars(error)["samples"] = engine.all_statistics()
             error.add_note(
                 f"The {engine.n:,} good rows drawn are in its `learner`, which can go on."
             )
-
-
-_PAYING_AGAIN = (
-    "the sampler has started again from the checkpoint's first row, so its rows are being paid for "
-    "twice; give it a new seed, or use gaussadvice.parallel(draw, seed=...), which resumes in place"
-)

@@ -35,6 +35,7 @@ from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
 from gaussadvice._noise.noise import Noise
+from gaussadvice._sampling.repeats import Provenance
 from gaussadvice.results import Round
 
 FORMAT, VERSION = "gaussadvice learner", 1
@@ -42,7 +43,19 @@ FORMAT, VERSION = "gaussadvice learner", 1
 _RECORDS: dict[str, Any] = {
     cls.__name__: cls
     for cls in (
-        *(Campaign, Problem, Ledger, Claim, Verdict, Round, Correction, Fit, BatchSums, Table),
+        *(
+            Campaign,
+            Problem,
+            Ledger,
+            Claim,
+            Verdict,
+            Round,
+            Correction,
+            Fit,
+            BatchSums,
+            Table,
+            Provenance,
+        ),
         *(ExactState, Trial, ScheduledAttempt, SequentialAttempt),
         *(StationaryState, Candidate, Noise),
         *(GaussianChecks, ProductChecks, FirstRows, Independence),

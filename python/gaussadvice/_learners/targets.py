@@ -1,5 +1,6 @@
 """The three things that can be learnt. Both procedures see them through `Target`."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -32,7 +33,7 @@ from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct, as_product
 from gaussadvice._model.support import rank_shortfall, support_mismatch
 from gaussadvice._noise.capacity import batch_capacity
-from gaussadvice._noise.metrics import BitMetric, GaussianMetric, MeanMetric, Metric
+from gaussadvice._noise.metrics import RARE_COUNT, BitMetric, GaussianMetric, MeanMetric, Metric
 from gaussadvice._noise.support import stray_noise
 from gaussadvice._sampling.simulate import Simulation
 
@@ -130,6 +131,10 @@ class Target:
         """Why no estimate at all can have a bound."""
         return None
 
+    def is_flat(self, pool: Any) -> bool:
+        """Whether something has not varied yet that a rare event, or a slow chain, may still move."""
+        return False
+
     def leaves_support(self, batches: BatchSums, answer: Any) -> bool:
         """Features say nothing of the directions that a singular answer lacks."""
         return answer.rank < answer.dimension and bool(support_mismatch(batches.moments(), answer))
@@ -212,6 +217,11 @@ class GaussianTarget(Target):
             return None
         return support_mismatch(pool, self.advice) or rank_shortfall(pool, self.rank)
 
+    def is_flat(self, pool: Moments) -> bool:
+        if self.advice is None:
+            return not pool._full_scatter.diagonal().all()
+        return bool(rank_shortfall(pool, self.rank))
+
     def point(self, distribution: Gaussian, origin: Array) -> Array:
         return gaussian_point(distribution, origin)
 
@@ -267,6 +277,14 @@ class ProductTarget(Target):
 
     def simulate(self, simulation: Simulation, n: int) -> Counts:
         return simulation.counts(n)
+
+    def is_flat(self, pool: Counts) -> bool:
+        if self.advice is None:
+            return False
+        unseen = np.where(
+            pool._ones == 0, self.advice._p, (pool._ones == pool.n) * (1 - self.advice._p)
+        )
+        return bool(pool.n * unseen.max() > RARE_COUNT + math.log(self.dimension))
 
     def leaves_support(self, batches: BatchSums, answer: Any) -> bool:
         return False

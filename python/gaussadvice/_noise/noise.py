@@ -14,6 +14,8 @@ HIDDEN_PART = 0.25
 """Of the variance that a direction could hide, this part is assumed along any error."""
 _HOPED_PART = 0.35
 """With perfect advice, chance seldom leaves less than this part."""
+_HEAVIEST_TAIL = 1.1
+"""By Hill's estimate. At 1 the features have no variance, and the estimate runs a little high."""
 _DRIFT = 0.9
 """The share of a straight line in the batches' structure from which it is called a drift."""
 
@@ -22,6 +24,7 @@ UNMIXED = (
 )
 DRIFTING = "the rows drift steadily, so the source is not stationary"
 DOMINATED = "a few rows dominate the sums, so the tails are too heavy for a bound"
+FLAT = "a column that should vary has not moved yet"
 CONSTANT = "every row is the same"
 
 
@@ -64,6 +67,8 @@ class Noise:
             trouble = DRIFTING if survey.trend > _DRIFT else UNMIXED
         elif survey.degrees < FEWEST_DEGREES:
             trouble = UNMIXED if survey.lags > 1 else DOMINATED
+        elif survey.tail > _HEAVIEST_TAIL:
+            trouble = DOMINATED
         trace = survey.trace * n
         return cls(
             features=features,

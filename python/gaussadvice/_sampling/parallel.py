@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,11 @@ class Reduction:
     labels: Labels
     check: Callable[[Table], None]
     is_wanted: bool
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Sums can serve another learner only if this is the same."""
+        return hash((self.origin.tobytes(), self.products, self.is_wanted))
 
 
 @dataclass(frozen=True)
@@ -72,20 +77,22 @@ class Parallel:
 
     def __init__(self, draw: Draw, executor: Any, seed: Seed) -> None:
         self._draw, self._stem, self._runs = draw, random_key(seed)[:2], 0
+        self._finished: dict[Any, Any] = {}
         # Dask would take two equal calls for one.
         self._executor = (
             executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
         )
 
     @contextmanager
-    def run(self, first_row: int, last_row: int | None) -> Iterator["Pieces"]:
-        """A run that fails keeps its number, so that it can be taken up where it stopped."""
-        pieces = Pieces(self._draw, self._executor, (*self._stem, self._runs), first_row, last_row)
+    def run(self, first_row: int, last_row: int | None, attempt: int = 0) -> Iterator["Pieces"]:
+        """A run that fails keeps its number and its finished work, to be taken up where it stopped."""
+        stem = (*self._stem, self._runs, attempt)
+        pieces = Pieces(self._draw, self._executor, stem, first_row, last_row, self._finished)
         try:
             yield pieces
         finally:
-            pieces.cancel()
-        self._runs += 1
+            self._finished = pieces.cancel()
+        self._runs, self._finished = self._runs + 1, {}
 
     def __call__(self, n: int) -> Any:
         tables: list[Table] = []
@@ -100,8 +107,15 @@ class Pieces:
     """One run's pieces, in order."""
 
     def __init__(
-        self, draw: Draw, executor: Any, stem: tuple[int, ...], first_row: int, last_row: int | None
+        self,
+        draw: Draw,
+        executor: Any,
+        stem: tuple[int, ...],
+        first_row: int,
+        last_row: int | None,
+        finished: dict[Any, Any],
     ) -> None:
+        self._finished = finished
         self._draw: Draw | bytes = draw
         self._executor, self._stem, self._last_row = executor, stem, last_row
         self._handed_out = self._submitted = first_row
@@ -130,13 +144,18 @@ class Pieces:
         width = width_of(len(reduction.origin), reduction.products) if reduction else 1
         room = max(_VALUES_IN_FLIGHT // width, _FEWEST_IN_FLIGHT)
         while self._submitted < end and len(self._in_flight) < room:
-            self._in_flight.append(self._executor.submit(_draw_piece, *self._next_task(reduction)))
+            draw, key, count, _ = self._next_task(reduction)
+            name = key, count, reduction and reduction.fingerprint
+            future = self._finished.pop(name, None) or self._executor.submit(
+                _draw_piece, draw, key, count, reduction
+            )
+            self._in_flight.append((name, future))
         while True:
-            piece = self._in_flight[0].result()
+            piece = self._in_flight[0][1].result()
             self._in_flight.popleft()
             self._handed_out += piece.count
             yield piece
-            if not (self._in_flight and self._in_flight[0].done()):
+            if not (self._in_flight and self._in_flight[0][1].done()):
                 return
 
     def _next_task(self, reduction: Reduction | None) -> tuple[Any, ...]:
@@ -148,9 +167,10 @@ class Pieces:
         self._submitted = min(self._submitted, self._last_row or self._submitted)
         return self._draw, (*self._stem, first), self._submitted - first, reduction
 
-    def cancel(self) -> None:
-        for future in self._in_flight:
-            future.cancel()
+    def cancel(self) -> dict[Any, Any]:
+        """Returns the work that had begun, unless it has failed already."""
+        begun = [(name, future) for name, future in self._in_flight if not future.cancel()]
+        return {name: f for name, f in begun if not (f.done() and f.exception())}
 
 
 def _power_of_two_below(n: int) -> int:
@@ -212,7 +232,7 @@ def parallel(draw: Draw, executor: Any = None, seed: Seed = None) -> Parallel:
     """Make a source that runs a costly sampler on an executor's workers.
 
     The rows depend only on the seed: not on the number of workers, nor on a worker that dies and is
-    replaced, nor on a resume from a checkpoint.
+    replaced, nor on a resume from a checkpoint with the same budget.
 
     Parameters
     ----------

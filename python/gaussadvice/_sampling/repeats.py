@@ -1,7 +1,7 @@
 """Recognises a source that starts again from its first row, as one with a fixed seed does."""
 
 import zlib
-from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -27,10 +27,31 @@ def signatures(table: Table, most: int) -> tuple[int, ...]:
     return tuple(found)
 
 
-def is_telling(opening: Sequence[int]) -> bool:
-    """Whether new rows could hardly match these by chance, as rare bits can."""
-    changes = sum(a != b for a, b in pairwise(opening))
-    return changes >= min(_FEWEST_CHANGES, len(opening) - 1)
+@dataclass(slots=True)
+class Provenance:
+    """What one source has given to a campaign."""
+
+    opening: tuple[int, ...] = ()
+    """The signatures of its first rows."""
+    rows: int = 0
+    first_call: int = 0
+    calls: int = 0
+    """For a sampler: what it was first asked for, and how many times it was called."""
+
+    def note(self, table: Table) -> None:
+        if len(self.opening) < OPENING_ROWS:
+            self.opening += signatures(table, OPENING_ROWS - len(self.opening))
+        self.rows += len(table)
+
+    def opens_with(self, seen: tuple[int, ...]) -> bool:
+        shared = min(len(seen), len(self.opening))
+        return shared > 0 and seen[:shared] == self.opening[:shared]
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether new rows could hardly match its first by chance, as rare bits can."""
+        changes = sum(a != b for a, b in pairwise(self.opening))
+        return changes >= min(_FEWEST_CHANGES, len(self.opening) - 1)
 
 
 class CallWatch:

@@ -18,6 +18,8 @@ class RowSource:
         """What the source gave last. Its rows from number `n` on have not been handed out."""
         self.is_sampler = callable(source) and not isinstance(source, Iterator)
         self.is_table = not self.is_sampler and not isinstance(source, Iterator)
+        self.calls = self.first_call = 0
+        """For a sampler: how many times it was called, and what it was first asked for."""
         self._source = source
         if isinstance(source, Iterator):
             self._chunks = as_tables(source, dimension, labels, n)
@@ -53,7 +55,9 @@ class RowSource:
         self.dimension, self.labels = chunk.dimension, chunk.labels
 
     def _call_sampler(self, most: int) -> Table | None:
-        rows = self._source(min(most, chunk_rows(self.dimension or 1)))
+        wanted = min(most, chunk_rows(self.dimension or 1))
+        rows = self._source(wanted)
+        self.calls, self.first_call = self.calls + 1, self.first_call or wanted
         if isinstance(rows, list | tuple) and not rows:
             return None
         return as_table(rows, self.dimension or width_of_row(rows), self.labels, self.n)

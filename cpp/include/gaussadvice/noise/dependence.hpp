@@ -7,18 +7,24 @@
 
 namespace gaussadvice {
 
+// How plain dependence must be. Independent batches pass each about once in 200 surveys, and that
+// costs only rows.
+inline constexpr double kSquaredLagScore = 7;  // Beyond twice the log of the number of lags.
+inline constexpr double kBandScore = 3.3;
+
 struct Dependence {
   double trace = 0;            // tr K, for the covariance K of one batch.
   double trace_of_square = 0;  // tr K^2.
   double neighbours = 0;       // The correlation of successive batches, over all directions.
   double loud_neighbours = 0;  // The same, with each direction weighted by its squared variance.
-  // Z-scores for dependence. The first is for neighbours; the others are the largest beyond them.
-  double neighbour_score = 0, lag_score = 0, band_score = 0;
+  Index reach = 1;       // The longest lag at which dependence is plainly seen.
+  bool faint = false;  // Whether dependence beyond neighbours shows in a sum over lags.
 };
 
 // Needs at least four batches, not all equal.
 inline Dependence measure_dependence(MatrixIn gram) {
   const Index count = gram.rows();
+  constexpr double kFewPairs = 8;  // So few terms are not believed to have no scatter.
   const double size = static_cast<double>(count);
   const double centring = variance_of_mean(gram, 1);  // What centring took from every entry.
   Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(count), squares = sums;  // By lag.
@@ -40,20 +46,35 @@ inline Dependence measure_dependence(MatrixIn gram) {
   found.neighbours = sums[1] / (size - 1) / (sums[0] / size);
   found.loud_neighbours = successive / far_squares * (size - 1) / (size - 3);
 
-  // A score is scaled by its own terms if they are large, so that a few wild batches give none.
-  const auto score = [&](Index first, Index last) {
+  // A score is scaled by its own terms' scatter if that is large, so a few wild batches give none.
+  const auto squared_score = [&](Index first, Index last) {
     const Index lags = last - first + 1;
     const double pairs = static_cast<double>(lags * (2 * count - first - last)) / 2;
-    const double variance =
-        std::max(squares.segment(first, lags).sum(), pairs * found.trace_of_square);
-    return std::abs(sums.segment(first, lags).sum()) / std::sqrt(variance);
+    const double sum = sums.segment(first, lags).sum();
+    const double scatter = squares.segment(first, lags).sum() - square(sum) / (pairs + kFewPairs);
+    return square(sum) / std::max(scatter, pairs * found.trace_of_square);
   };
-  found.neighbour_score = score(1, 1);
-  for (Index lag = 2; lag < count; ++lag)
-    found.lag_score = std::max(found.lag_score, score(lag, lag));
-  // Faint dependence over many lags shows only in their sum.
-  for (Index last = 2; last <= count / 3; last *= 2)
-    found.band_score = std::max(found.band_score, score(2, last));
+  const double plain = kSquaredLagScore + 2 * std::log(size);
+  // Dependence at shorter lags makes longer ones noisier (Bartlett): one lag by its squares, and a
+  // band of lags by the square of its sum.
+  const auto correlation = [&](Index lag) {
+    return sums[lag] / static_cast<double>(count - lag) / found.trace;
+  };
+  double of_lag = 1 + 2 * square(correlation(1)), of_band = 1 + 2 * std::max(correlation(1), 0.0);
+  for (Index lag = 2; lag < count; ++lag) {
+    // Bands are 2, 3 to 4, 5 to 8 and so on, up to a third of the batches.
+    const bool starts_band = ((lag - 1) & (lag - 2)) == 0 && 6 * (lag - 1) <= count;
+    if (starts_band) {
+      const Index last = 2 * (lag - 1);
+      found.faint |= squared_score(2, last) > square(kBandScore);
+      const bool is_positive = sums.segment(lag, last - lag + 1).sum() > 0;
+      if (is_positive && squared_score(lag, last) > plain * square(of_band)) found.reach = lag;
+    }
+    if (!(squared_score(lag, lag) > plain * of_lag)) continue;
+    found.reach = lag;
+    of_lag += 2 * square(correlation(lag));
+    of_band += 2 * std::max(correlation(lag), 0.0);
+  }
   return found;
 }
 

@@ -35,32 +35,35 @@ double largest_eigenvalue(Index size, const Apply& apply) {
 
 }  // namespace detail
 
-// Among B batches, a direction of variance s + u over a bulk of variance s gives their Gram matrix,
-// without its diagonal, the eigenvalue B s + B u + tr K^2 / u (Baik, Ben Arous and Peche). One with
-// u below sqrt(tr K^2 / B) leaves no sign, so u is never taken to be less than that.
-inline double loudest_variance(MatrixIn gram, const Dependence& moments) {
+// The largest eigenvalue of the Gram matrix without its diagonal, over the number of batches.
+inline double loudest_seen(MatrixIn gram, const Dependence& moments) {
   constexpr double kLongestBatch = 2.5, kManyDirections = 40;
-  const double size = static_cast<double>(gram.rows());
-  // From here on, variances are fractions of the trace.
-  const double bulk = moments.trace_of_square / square(moments.trace);
   // Batches of unequal length pass for a direction. With many directions, each adds little to a
   // length, so all are made equal; otherwise only the longest are cut.
-  const bool equalise = bulk * kManyDirections < 1;
+  const bool equalise = moments.trace_of_square * kManyDirections < square(moments.trace);
   const Vector lengths = gram.diagonal() / moments.trace;
   const Eigen::ArrayXd cuts = equalise ? lengths.array().max(0.1).eval()
                                        : (lengths.array() / kLongestBatch).max(1.0).eval();
   const Vector weights = cuts.rsqrt() * (equalise ? std::sqrt(cuts.mean()) : 1);
   const double eigenvalue = detail::largest_eigenvalue(gram.rows(), [&](const Vector& v) {
     const Vector weighted = weights.cwiseProduct(v);
-    return Vector(
-        weights.cwiseProduct(gram * weighted / moments.trace - lengths.cwiseProduct(weighted)));
+    const Vector image = gram * weighted / moments.trace - lengths.cwiseProduct(weighted);
+    return Vector(weights.cwiseProduct(image));
   });
-  const double reach = std::max(eigenvalue / size - bulk, 0.0) / 2;
-  const double hidden = std::sqrt(bulk / size);
-  const double excess = reach > hidden ? reach + std::sqrt(square(reach) - square(hidden)) : hidden;
-  // Equal lengths take twice its own share from a direction.
-  const double loudest = (bulk + excess) * (equalise ? 1 + 2 * excess : 1);
-  return moments.trace * std::min(loudest, std::sqrt(bulk));
+  const double share = eigenvalue / static_cast<double>(gram.rows());  // Of the trace.
+  // Equal lengths take from a direction about its own share of it.
+  return moments.trace * share * (equalise ? 1 + share / 2 : 1);
+}
+
+// Among B batches, a direction of variance s + u over a bulk of variance s is seen as
+// s + u + h^2 / u, where h^2 = tr K^2 / B (Baik, Ben Arous and Peche). One with u below h leaves no
+// sign, so u is never taken to be less than that.
+inline double loudest_variance(MatrixIn gram, const Dependence& moments) {
+  const double bulk = moments.trace_of_square / moments.trace;
+  const double hidden = std::sqrt(moments.trace_of_square / static_cast<double>(gram.rows()));
+  const double half = std::max(loudest_seen(gram, moments) - bulk, 0.0) / 2;
+  const double excess = half > hidden ? half + std::sqrt(square(half) - square(hidden)) : hidden;
+  return std::min(bulk + excess, std::sqrt(moments.trace_of_square));
 }
 
 }  // namespace gaussadvice

@@ -38,6 +38,7 @@ _FIRST_FIT, _LARGEST_FIRST_FIT = 0.015, 40
 _NEAR_BEST, _LARGEST_ERROR = 0.8, 0.8
 """A candidate is tested from this part of its best count on, if its error is below this."""
 _LEAST_GROWTH, _MOST_GROWTH = 1.25, 5
+_NEVER = 2**62
 _MOST_FITTED = 0.6
 """The part of a budget that may go to fitting."""
 
@@ -110,7 +111,7 @@ class ExactProcedure:
                     expected = first + cost
                 break
         if self._problem.epsilon is None:
-            count = max(count, int(self._budget) + 1)
+            count = _NEVER
             first = first if share < delta else count
         ledger = Ledger(delta).spend(PLAIN, share)
         return ExactState(
@@ -164,7 +165,7 @@ class ExactProcedure:
         if not ready:
             state.next_stop = math.ceil(min(max(best, _LEAST_GROWTH * n), _MOST_GROWTH * n))
             return
-        state.ledger = state.ledger.spend(ADVICE, unspent if is_last_call else _STAKE * unspent)
+        state.ledger = state.ledger.spend(ADVICE, _STAKE * unspent)
         share = state.ledger.share_of(ADVICE)
         attempt: Attempt
         if is_last_call:

@@ -23,7 +23,7 @@ def with_estimated_risk(
     metric = target.metric(fit.candidate, origin, pool.n, 1)
     others = [target.point(other, origin) for other in (previous[1], target.empirical(pool))]
     offsets = metric.whiten(np.array(others) - target.point(fit.candidate, origin))
-    moved, misfit = np.square(offsets).sum(axis=1)
+    moved, misfit = np.square(offsets.clip(-1e100, 1e100)).sum(axis=1)
     variance = moved * pool.n * previous[0] / max(pool.n - previous[0], 1)
     excess = pool.n * misfit - metric.features
     bias = excess if excess > _SIGNIFICANT * math.sqrt(2 * metric.features) else 0

@@ -6,6 +6,7 @@ A claim always rests on a survey of the very rows that it is made from.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from gaussadvice import _core
@@ -19,9 +20,11 @@ from gaussadvice._learners.stationary.stages import Candidate
 from gaussadvice._learners.targets import Target
 from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.metrics import Metric
-from gaussadvice._noise.noise import Noise
+from gaussadvice._noise.noise import FLAT, Noise
 from gaussadvice._noise.survey import Survey
 
+FLAT_ROWS = 8192
+"""A column that should vary is believed to be constant only after so many rows."""
 _DOUBT = 1.5
 """An earlier survey may have put the noise too high by so many of its standard errors."""
 
@@ -56,9 +59,13 @@ class Look:
 
     def try_plain(self) -> None:
         batches = self._batches
-        empirical = self._target.empirical(self._target.statistics(batches, self._labels))
+        pool = self._target.statistics(batches, self._labels)
+        empirical = self._target.empirical(pool)
         metric = self._target.metric(empirical, batches.origin, batches.n, self.noise.inflation)
-        self._adopt(self._survey(metric).noise)
+        noise = self._survey(metric).noise
+        if not noise.trouble and batches.n < FLAT_ROWS and self._target.is_flat(pool):
+            noise = replace(noise, trouble=FLAT)
+        self._adopt(noise)
         if not self.noise.trouble:
             self.claims.append(Claim(empirical, self.plan.curve(batches.n)))
 

@@ -53,6 +53,8 @@ class StationaryProcedure:
         self._epsilon = problem.epsilon or _NOMINAL_EPSILON
         self._ideal = Noise.ideal(width_of(target.rank, target.products))
         self._last_plan: tuple[Any, Any, Any] = None, None, None
+        self._ideal_rows = self._plan(self._ideal, Ledger(problem.delta)).rows_without_advice
+        self._fewest = schedule.fewest_to_stop(self._ideal_rows)
 
     def start(self) -> StationaryState:
         target, ledger = self._target, Ledger(self._problem.delta)
@@ -64,7 +66,7 @@ class StationaryProcedure:
             candidates=(anchor,) if target.advices else (),
             next_fit=schedule.first_fit(target) if target.can_fit else None,
             next_look=schedule.first_look(target),
-            expected=min(plan.plain_rows, plan.test_rows),
+            expected=max(min(plan.plain_rows, plan.test_rows), self._fewest),
         )
 
     def step(self, state: StationaryState, batches: BatchSums, labels: Labels) -> None:
@@ -91,7 +93,8 @@ class StationaryProcedure:
         return self._plan(state.noise, state.ledger).rows_without_advice
 
     def most_rows(self, state: StationaryState) -> int:
-        return schedule.most_rows(state.noise, self._plan(state.noise, state.ledger).plain_rows)
+        plain_rows = self._plan(state.noise, state.ledger).plain_rows
+        return max(schedule.most_rows(state.noise, plain_rows), self._fewest)
 
     def fewest_rows(self, state: StationaryState) -> int:
         """It can hardly end before this, even with perfect advice."""
@@ -137,7 +140,7 @@ class StationaryProcedure:
         look.try_advice(state.candidates, self._problem.epsilon or 0, floor=-math.inf)
         noise, plan, best = look.noise, look.plan, look.best
         state.noise, state.expected = noise, min(plan.plain_rows, look.advised_rows)
-        passed = best is not None and self._problem.is_met_by(best.bound)
+        passed = best is not None and self._problem.is_met_by(best.bound) and n >= self._fewest
         is_due = self._problem.epsilon and not noise.trouble and n >= _COMMIT * state.expected
         share = 0.0
         if not state.ledger.entries and (passed or is_due):
@@ -153,13 +156,13 @@ class StationaryProcedure:
             latest = state.candidates[-1] if state.candidates else None
             fitting = latest.n * latest.error / plan.radius if latest else 0
             wanted = schedule.next_look(n, noise, plan, look.advised_rows, fitting)
-            state.next_look = batches.boundary_from(wanted)
+            state.next_look = batches.boundary_from(max(wanted, self._fewest))
 
     def _is_hopeless(self, noise: Noise, n: int) -> bool:
-        if not noise.trouble:
-            return False
-        ideal_rows = self._plan(self._ideal, Ledger(self._problem.delta)).rows_without_advice
-        return schedule.is_hopeless(noise.trouble, n, ideal_rows, self._budget)
+        trouble = noise.trouble
+        return trouble is not None and schedule.is_hopeless(
+            trouble, n, self._ideal_rows, self._budget
+        )
 
     def _verdict(self, look: Look, batches: BatchSums, labels: Labels) -> Verdict:
         best, remark = look.best, look.noise.trouble or ""

@@ -12,6 +12,9 @@ QUIETEST = 1e-6
 """Fits take the noise to be at least this part of the ideal model's."""
 
 _FIRST_LOOK, _FIRST_FIT = 96, 32
+_FEWEST_IF_QUIET = 300
+"""Rows that are quieter than the yardstick are believed from here on: an event that happens in one
+row of a hundred has then been seen, 19 times in 20."""
 _EARLY = 0.12
 """Up to this part of the expected count, fits are too early to matter much."""
 _EARLY_FIT_GROWTH, _FIT_GROWTH = 1.7, 1.18
@@ -31,14 +34,20 @@ _LUCKIEST = 0.55
 _PATIENCE = {
     DRIFTING: (1, 1 << 10, 1 << 17),
     CONSTANT: (1, 1 << 13, 1 << 17),
-    DOMINATED: (4, 1 << 13, 1 << 17),
+    DOMINATED: (4, 1 << 14, 1 << 17),
 }
-_PATIENCE_WITH_CHAINS = (100, 1 << 14, 1 << 17)
+_PATIENCE_WITH_CHAINS = (100, 1 << 16, 1 << 17)
 
 
 def fewest_rows(target: Target) -> int:
     """For any bound. A covariance must whiten its own rows without making them look tame."""
     return max(FEWEST_ROWS, 2 * target.rank + 20) if target.products else FEWEST_ROWS
+
+
+def fewest_to_stop(ideal_rows: int) -> int:
+    """So few rows would often hold no sign of a rare event, or of a slow chain."""
+    least = min(ideal_rows + _FIRST_LOOK, 2 * _FIRST_LOOK)
+    return max(least, min(ideal_rows, _FEWEST_IF_QUIET))
 
 
 def first_look(target: Target) -> int:
