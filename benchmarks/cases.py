@@ -85,3 +85,48 @@ def product_at_distance(q, distance, rng, wrong=None):
         return ga.BinaryProduct(np.where(moved, np.sin(angles + size * direction) ** 2, q.p))
 
     return at_distance(truth_of, q, distance, 0.6)
+
+
+def mean_errors(d, rng):
+    """(advice, truth) for each way in which a mean, such as a spectrum, is really off."""
+    x = np.linspace(0, 1, d)
+
+    def peaks(at):
+        return 4 * np.cos(3 * at) + sum(
+            9 * np.exp(-np.square((at - c) * 60)) for c in (0.2, 0.55, 0.7)
+        )
+
+    mean, spikes = peaks(x), np.zeros(d)
+    spikes[rng.choice(d, 10, replace=False)] = 1
+    offset = 0.3 * np.cos(11 * x) - 0.2 * x
+    truths = {
+        "a gain": 1.05 * mean,
+        "a baseline": mean + 0.2,
+        "a smooth offset": mean + offset,
+        "a smooth gain": mean * (1 + 0.1 * x * x),
+        "a shift": peaks(x - 0.3 / d),
+        "a smooth offset and ten spikes": mean + offset + spikes,
+    }
+    return {name: (ga.Gaussian(mean), ga.Gaussian(truth)) for name, truth in truths.items()}
+
+
+def covariance_errors(d, rng):
+    """(advice, truth) for each way in which a covariance is really off."""
+    sites, deviations = np.sort(rng.random(d)), np.exp(rng.normal(0, 0.2, d))
+
+    def kernel(length):
+        correlation = np.exp(-np.abs(np.subtract.outer(sites, sites)) * d / length)
+        return correlation * np.outer(deviations, deviations)
+
+    covariance = kernel(4)
+    values, vectors = np.linalg.eigh(covariance)
+    truths = {
+        "a scale": 1.3 * covariance,
+        "a longer correlation": kernel(5),
+        "white noise": covariance + 0.03 * np.eye(d),
+        "smooth gains": covariance * np.outer(*[np.exp(0.25 * np.cos(np.linspace(0, 5, d)))] * 2),
+        "a gain for each column": covariance * np.outer(*[np.exp(rng.normal(0, 0.1, d))] * 2),
+        "a power of the eigenvalues": vectors * values**1.15 @ vectors.T,
+    }
+    advice = ga.Gaussian(np.zeros(d), covariance)
+    return {name: (advice, ga.Gaussian(np.zeros(d), truth)) for name, truth in truths.items()}

@@ -122,5 +122,10 @@ def drifting(slope):
 
 
 def scaled(source, factors):
-    """Noise unlike the yardstick: the first columns' deviations are multiplied by `factors(d)`."""
-    return lambda rng, d: lambda n, draw=source(rng, d): draw(n) * factors(d)
+    """Noise unlike the yardstick: the columns' deviations are multiplied by `factors(d)`."""
+
+    def rescaled(rng, d):
+        draw = source(rng, d)
+        return lambda n: draw(n) * factors(d)
+
+    return rescaled

@@ -1,3 +1,4 @@
+import dataclasses
 import sys
 from functools import partial
 
@@ -51,3 +52,12 @@ class Exact:
     learn_product = partial(ga.learn_product, exact=True)
     certify_mean = partial(ga.certify_mean, exact=True)
     certify_gaussian = partial(ga.certify_gaussian, exact=True)
+
+
+def assert_same_result(one, other):
+    """To the last bit."""
+    assert dataclasses.replace(one, distribution=None) == dataclasses.replace(
+        other, distribution=None
+    )
+    for name in ("p", "mean", "covariance"):
+        assert np.array_equal(*(getattr(r.distribution, name, 0) for r in (one, other)))

@@ -149,3 +149,35 @@ def test_adaptive_sampling_raises_no_alarm(learn, d):
 def test_wide_bits_that_start_with_a_single_row_raise_no_alarm():
     """Without advice, the learner first draws one row to find the dimension."""
     assert Exact.learn_product(sampler(ga.BinaryProduct(np.full(2000, 0.5))), epsilon=0.3).certified
+
+
+def test_repeated_rows_and_late_copies_of_rare_bits_are_seen(rng):
+    repeated = (rng.random((5000, 200)) < 0.05).repeat(4, axis=0)
+    assert "independent" in Exact.learn_product(repeated, epsilon=0.1).reason
+    copies = rng.random((40_000, 1000)) < 0.3
+    copies[:, 700:710] = copies[:, 699:700]
+    assert "group of columns" in Exact.learn_product(copies, epsilon=0.1).reason
+
+
+@pytest.mark.parametrize("fault", ["autocorrelated", "heavy", None])
+def test_the_verdict_does_not_depend_on_chunks_or_progress(rng, fault):
+    rows = FAULTS[fault](rng, (5000, 30)) if fault else rng.standard_normal((5000, 30))
+    for learn in (Exact.learn_gaussian, ga.learn_gaussian):
+        whole = learn(rows, standard(30), epsilon=0.1)
+        for source, options in (iter(np.split(rows, 1250)), {}), (rows, {"progress": True}):
+            other = learn(source, standard(30), epsilon=0.1, **options)
+            assert (other.reason, other.rounds) == (whole.reason, whole.rounds)
+    for certify in (Exact.certify_mean, ga.certify_mean):
+        whole, cut = (
+            certify(source, standard(30)) for source in (rows, iter(np.split(rows, 1250)))
+        )
+        assert (cut.reason, cut.tv_bound) == (whole.reason, pytest.approx(whole.tv_bound))
+
+
+def test_a_failed_check_ends_the_run_with_the_best_estimate(rng):
+    rows = FAULTS["skewed"](rng, (9000, 30))
+    result = Exact.learn_gaussian(rows, epsilon=0.1)
+    assert_refused(result)
+    assert result.n_samples <= 1024
+    best = ga.estimate_gaussian(rows[: result.n_samples])
+    assert ga.kl_divergence(standard(30), result) < 1.1 * ga.kl_divergence(standard(30), best)

@@ -1,6 +1,7 @@
 #include "common.hpp"
 #include "gaussadvice/noise/error_direction.hpp"
 #include "gaussadvice/noise/features.hpp"
+#include "gaussadvice/noise/slowest_column.hpp"
 #include "gaussadvice/noise/survey.hpp"
 #include "gaussadvice/testing/error_bound.hpp"
 #include "gaussadvice/testing/window.hpp"
@@ -36,6 +37,8 @@ void register_noise(py::module_& module) {
         return projections;
       },
       WithoutGil());
+
+  module.def("slowest_column", slowest_column, WithoutGil());
 
   module.def("variance_of_mean", [](MatrixIn gram, Index lags) {
     require_square(gram, gram.rows());

@@ -24,7 +24,7 @@ from gaussadvice.results import Estimate
 
 FOLDS = 5
 _MATRICES_HELD = 90
-_WEIGHT_WORTH_NAMING = 0.2
+_WEIGHT_WORTH_NAMING = 0.1
 """The member that corrects parameters is described if it has this much of the estimate."""
 
 

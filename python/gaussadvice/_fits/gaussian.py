@@ -13,6 +13,8 @@ from gaussadvice._fits.mean import MeanFitter
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 
+_PLAINER = 4
+"""In a near tie, a few parameters are the plainer account."""
 _ROUNDS = 5
 """The most moves, such as a change of scale, that one fit makes."""
 
@@ -139,7 +141,7 @@ def _fit_entries(
     risk, score = found.risk, found.score + degrees * base._whitening.log_determinant
     noise = float(found.covariance.trace()) / base.rank
     if moved:
-        risk, score = risk + moved.risk, score + moved.price
+        risk, score = risk + moved.risk, score + 2 * moved.risk - _PLAINER
         noise = float(advice._whitening.whiten_matrix(sample).trace()) / base.rank
     return _CovarianceFit(covariance, risk, score, found.changed, noise, moved)
 

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import is_sparse, real_array, require_finite
+from gaussadvice._inputs.arrays import is_sparse, real_array, refuse_entry, require_finite
 from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._inputs.rounding import EPSILON, resolution_of
@@ -17,6 +17,8 @@ from gaussadvice._inputs.rounding import EPSILON, resolution_of
 S = TypeVar("S")
 
 CHUNK_ENTRIES = 1 << 22
+LARGEST_VALUE = 1e145
+"""Sums of the squares of larger ones could overflow."""
 _NATIVE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -77,6 +79,11 @@ class Table:
     def refuse_values(self) -> NoReturn:
         """Finds the entry that made a summary of these rows not finite."""
         self.require_finite()
+        for chunk in self.chunks():
+            values = chunk.dense()
+            if (large := np.abs(values.astype(float)) >= LARGEST_VALUE).any():
+                problem = "is so large that sums of squares overflow; rescale the rows"
+                refuse_entry(values, large, "rows", problem, self.labels, chunk.first_row)
         raise ValueError("rows: the values are so large that their squares overflow; rescale them")
 
 
@@ -120,6 +127,11 @@ def as_table(
     if isinstance(labels, tuple) and is_pandas(data):  # So that results come back as pandas too.
         labels = found if order is None else found[order]
     return Table(values if order is None else values[:, order], either(labels, found), first_row)
+
+
+def is_empty(piece: Data) -> bool:
+    """An empty list, or the array made from one, has no width to check."""
+    return getattr(piece, "shape", None) == (0,) or (isinstance(piece, list | tuple) and not piece)
 
 
 def width_of_row(piece: Data) -> int | None:

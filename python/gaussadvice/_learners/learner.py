@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from gaussadvice._base.options import fraction, optional_flag, whole_number
 from gaussadvice._base.types import Data, Path
 from gaussadvice._fits.fit import as_advices
-from gaussadvice._inputs.rows import Table, as_table, as_tables, width_of_row
+from gaussadvice._inputs.rows import Table, as_table, as_tables, is_empty, width_of_row
 from gaussadvice._learners import storage
 from gaussadvice._learners.campaign import Campaign, Engine
 from gaussadvice._learners.problem import Problem
@@ -121,7 +121,7 @@ class Learner(Generic[D]):
         campaign, n = self.engine.campaign, self.engine.n
         if hasattr(rows, "__next__"):  # All of it is checked before any is taken.
             tables = [t.copy() for t in as_tables(rows, campaign.dimension, campaign.labels, n)]
-        elif isinstance(rows, list | tuple) and not rows:
+        elif is_empty(rows):
             tables = []
         else:
             tables = [as_table(rows, campaign.dimension or width_of_row(rows), campaign.labels, n)]

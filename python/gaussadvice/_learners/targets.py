@@ -17,9 +17,8 @@ from gaussadvice._fits.mean import MeanFitter
 from gaussadvice._fits.product import ProductFitter
 from gaussadvice._inputs.arrays import as_vector
 from gaussadvice._inputs.bits import count_ones
-from gaussadvice._inputs.rows import Table
+from gaussadvice._inputs.rows import LARGEST_VALUE, Table
 from gaussadvice._model.batch_sums import (
-    LARGEST_VALUE,
     BatchSums,
     first_row,
     gaussian_point,

@@ -11,13 +11,10 @@ from gaussadvice._base.types import Array, Labels
 from gaussadvice._inputs.arrays import is_sparse
 from gaussadvice._inputs.bits import count_ones
 from gaussadvice._inputs.rounding import EPSILON
-from gaussadvice._inputs.rows import Table
+from gaussadvice._inputs.rows import LARGEST_VALUE, Table
 from gaussadvice._model.counts import Counts
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
-
-LARGEST_VALUE = 1e145
-"""Sums of the squares of larger ones could overflow."""
 
 
 @lru_cache(maxsize=4)

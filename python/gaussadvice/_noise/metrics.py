@@ -25,6 +25,11 @@ class Metric:
 
     features: int
 
+    @property
+    def linear_features(self) -> int:
+        """How many of the first features are linear in the rows."""
+        return self.features
+
     def whiten(self, sums: Array) -> Array:
         raise NotImplementedError
 
@@ -83,6 +88,10 @@ class GaussianMetric(Metric):
     def __init__(self, candidate: Gaussian, origin: Array) -> None:
         self._whitening, self._shift = candidate._whitening.matrix, candidate._mean - origin
         self.features = width_of(candidate.rank, products=True)
+
+    @property
+    def linear_features(self) -> int:
+        return len(self._whitening)
 
     def whiten(self, sums: Array) -> Array:
         return _core.whiten_products(sums, self._shift, self._whitening)

@@ -16,7 +16,9 @@ _HOPED_PART = 0.35
 """With perfect advice, chance seldom leaves less than this part."""
 _HEAVIEST_TAIL = 1.1
 """By Hill's estimate. At 1 the features have no variance, and the estimate runs a little high."""
-_DRIFT = 0.9
+SAFE_DEGREES = 35
+"""Tails without a variance hardly ever leave this many, and rare events soon do."""
+_DRIFT = 0.97
 """The share of a straight line in the batches' structure from which it is called a drift."""
 
 UNMIXED = (
@@ -67,7 +69,7 @@ class Noise:
             trouble = DRIFTING if survey.trend > _DRIFT else UNMIXED
         elif survey.degrees < FEWEST_DEGREES:
             trouble = UNMIXED if survey.lags > 1 else DOMINATED
-        elif survey.tail > _HEAVIEST_TAIL:
+        elif survey.tail > _HEAVIEST_TAIL and survey.degrees < SAFE_DEGREES:
             trouble = DOMINATED
         trace = survey.trace * n
         return cls(
@@ -98,10 +100,8 @@ class Noise:
         return math.sqrt(2 / self.degrees)
 
     def _shape(self) -> tuple[float, float, float]:
-        """(a, b, f) such that a + b chi2(f) has the first three moments of n |error|^2 (Pearson)."""
-        rest = max(self.trace_of_square - self.loudest**2, 0)
-        cube = self.loudest**3 + rest**2 / max(self.trace - self.loudest, math.sqrt(rest), 1e-300)
-        scale = cube / self.trace_of_square
+        """(a, b, f): n |error|^2 has the mean and variance of a + b chi2(f), and no more skew."""
+        scale = min(self.loudest, math.sqrt(self.trace_of_square))
         freedom = self.trace_of_square / scale**2
         return self.trace - scale * freedom, scale, freedom
 
@@ -126,6 +126,8 @@ class Noise:
         if not self.trace:
             return float(excess <= 0)
         _, scale, freedom = self._shape()
+        if excess < 0:  # More skew is safe in the upper tail, but would cut the lower one short.
+            scale, freedom = self.trace_of_square / self.trace, self.dimension
         ratio = max(1 + excess / (scale * freedom), 0)
         degrees = min(self.degrees * freedom / self.dimension, 1e9)
         return float(special().fdtrc(freedom, degrees, ratio))

@@ -9,14 +9,14 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.metrics import Metric
-from gaussadvice._noise.noise import HIDDEN_PART, Noise
+from gaussadvice._noise.noise import DRIFTING, HIDDEN_PART, UNMIXED, Noise
 
 _SILENCE = 1e-18
 """Whitened batches that differ by less than this, squared, differ by rounding alone."""
 _LOUD_AXIS, _WORTH_SPLITTING, _FEWEST_TO_SPLIT = 0.6, 1.3, 16
 """The metric's axis is looked at if it has this part of the loudest variance, and split off if it
 has this many times that of any other direction."""
-_AXIS_DOUBT = 4
+_STUDENT = 4
 """Student's t over the normal, squared, is about 1 + this / degrees at the usual shares."""
 _FEWEST_FOR_DIRECTION = 48
 """With fewer batches, the direction of an error is not looked into."""
@@ -32,9 +32,19 @@ class Survey:
         if not metric.features or self._gram.trace() < _SILENCE * count:
             self._gram.fill(0)
         noise = Noise.of(_core.survey_noise(self._gram), count * batches.size, metric.features)
+        self._has_slow_column = False
+        if noise.trace and noise.trouble not in (UNMIXED, DRIFTING):
+            noise = self._with_slowest_column(noise)
+        if noise.trouble == UNMIXED and self._is_drifting(noise):
+            noise = replace(noise, trouble=DRIFTING)
         self.noise = metric.completed(noise, batches)
         if metric.features >= _FEWEST_TO_SPLIT and noise.trace and not self.noise.trouble:
             self._split_axis(batches)
+
+    @property
+    def _is_slow(self) -> bool:
+        """Whether one batch's covariance fails to show the long-run noise in some direction."""
+        return self.noise.lags > 1 or self._has_slow_column
 
     def variance_of_mean(self, first_batch: int = 0) -> float:
         """Of the batches from this one on."""
@@ -46,7 +56,7 @@ class Survey:
         `offset` is the mean of the batches from `first_batch` on, less the candidate, whitened.
         """
         gram = self._gram[first_batch:, first_batch:]
-        if self.noise.lags > 1 or len(gram) < _FEWEST_FOR_DIRECTION or not gram.trace():
+        if self._is_slow or len(gram) < _FEWEST_FOR_DIRECTION or not gram.trace():
             return math.inf, 0
         if self.noise.axis:
             offset = offset - (offset @ self._metric.axis) * self._metric.axis
@@ -61,7 +71,7 @@ class Survey:
         if self.noise.axis:
             vectors = vectors - np.outer(vectors @ self._metric.axis, self._metric.axis)
         most = self.noise.loudest_off_axis * float(weights @ np.square(vectors).sum(axis=1))
-        if self.noise.lags > 1 or not most:
+        if self._is_slow or not most:
             return most
         seen = float(self._project(vectors).var(axis=1, ddof=1) @ weights)
         return min(seen * self._size * self.noise.persistence, most)
@@ -75,6 +85,36 @@ class Survey:
         projections = _core.project_rows(self._rows[first_batch:], weights * self._scale)
         return projections.reshape(*whitened.shape[:-1], -1)
 
+    def _with_slowest_column(self, noise: Noise) -> Noise:
+        column = _core.slowest_column(self._rows)
+        if column < 0 or not self._scale[column]:
+            return noise
+        series = (self._rows[:, column] - self._rows[:, column].mean()) * self._scale[column]
+        gram = np.outer(series, series)
+        found = _core.survey_noise(gram)
+        alone = Noise.of(found, noise.n, 1)
+        if not found.mixed:
+            return replace(noise, trouble=alone.trouble)
+        missed = alone.trace - noise.n * _core.variance_of_mean(gram, noise.lags)
+        if alone.lags <= noise.lags or missed <= 0:
+            return noise
+        self._has_slow_column, variance = True, _doubted(alone)
+        return replace(
+            noise,
+            trace=noise.trace + missed,
+            trace_of_square=noise.trace_of_square
+            + max(variance**2 - (alone.trace - missed) ** 2, 0),
+            loudest=max(noise.loudest, variance),
+        )
+
+    def _is_drifting(self, noise: Noise) -> bool:
+        """A drift is a straight line in the rows themselves, but not in their products."""
+        width = self._metric.linear_features
+        if width == self._metric.features:
+            return False
+        gram = _core.batch_gram(self._rows[:, :width], self._scale[:width])
+        return Noise.of(_core.survey_noise(gram), noise.n, width).trouble == DRIFTING
+
     def _split_axis(self, batches: BatchSums) -> None:
         noise, along = self.noise, self._project(self._metric.axis)
         along -= along.mean()
@@ -86,12 +126,18 @@ class Survey:
         rest = Noise.of(_core.survey_noise(off_axis), noise.n, noise.features - 1)
         loudest = min(max(noise.loudest, alone.trace), math.sqrt(noise.trace_of_square))
         self.noise = replace(noise, loudest=loudest)
-        is_sound = not (alone.trouble or rest.trouble or rest.lags > noise.lags)
+        is_sound = not (
+            alone.trouble or rest.trouble or rest.lags > noise.lags or self._has_slow_column
+        )
         if is_sound and alone.trace >= _WORTH_SPLITTING * rest.loudest:
             rest = self._metric.completed(rest, batches)
-            # The axis's variance is one number, measured with far fewer degrees than the trace.
-            axis = alone.trace * (1 + _AXIS_DOUBT / alone.degrees)
+            axis = _doubted(alone)
             self.noise = replace(
                 self.noise, axis=axis, off_axis=(rest.trace_of_square, rest.loudest)
             )
             self._gram = off_axis
+
+
+def _doubted(alone: Noise) -> float:
+    """One direction's variance is measured with far fewer degrees than a trace."""
+    return alone.trace * (1 + _STUDENT / alone.degrees)

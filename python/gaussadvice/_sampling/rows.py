@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gaussadvice._base.types import Labels
-from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows, width_of_row
+from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows, is_empty, width_of_row
 
 
 class RowSource:
@@ -58,6 +58,6 @@ class RowSource:
         wanted = min(most, chunk_rows(self.dimension or 1))
         rows = self._source(wanted)
         self.calls, self.first_call = self.calls + 1, self.first_call or wanted
-        if isinstance(rows, list | tuple) and not rows:
+        if is_empty(rows):
             return None
         return as_table(rows, self.dimension or width_of_row(rows), self.labels, self.n)

@@ -26,7 +26,7 @@ class Directions {
   // For z ~ N(theta, I). Writes the part of theta along the directions to `fitted`. Values that lie
   // far from the fit are left to other fits, so that a few spikes do not bend a trend.
   Selection fit(VectorIn z, VectorOut fitted) const {
-    constexpr int kPasses = 4;
+    constexpr int kPasses = 6;
     fitted.setZero();
     const double energy = z.squaredNorm() / static_cast<double>(z.size());
     double noise = std::max(energy, 1.0);
@@ -113,7 +113,8 @@ MeanFit fit_mean(VectorIn z, const Directions& directions, VectorOut estimate,
   if (fit.directions.price == 0) return fit;
   Vector rest = z - along;
   Shrinkage both = fit_rest(rest, rest);
-  both.evidence -= fit.directions.price / 2;
+  // They have paid to be chosen. Here they cost what a mixture's parameters do.
+  both.evidence -= kParameterPrice * fit.directions.risk;
   both.risk += fit.directions.risk;
   // A run of equal errors looks like a curve, yet single coordinates fit it better. Their predicted
   // risk is believed, but for whatever they miss along the directions.

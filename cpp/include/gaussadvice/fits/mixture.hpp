@@ -51,6 +51,8 @@ struct Component {
   }
 };
 
+inline constexpr double kParameterPrice = 1.3;  // In log likelihood.
+
 struct Mixture {
   static constexpr int kCapacity = 8;
   std::array<Component, kCapacity> parts{{{1}}};  // parts[0] is the spike.
@@ -62,7 +64,7 @@ struct Mixture {
     for (int k = 1; k < size; ++k) count += 2 + parts[k].shifted;
     return count;
   }
-  double evidence() const { return log_likelihood - 1.3 * parameters(); }
+  double evidence() const { return log_likelihood - kParameterPrice * parameters(); }
 };
 
 namespace detail {

@@ -21,6 +21,8 @@ LOOKS = (
     (8.0, 0.01),
 )
 
+_NEARLY, _MEDIAN_WAY = 0.85, 0.55
+"""For forecasts: tests pass, in the median, somewhat before they should on average."""
 _FIRST_LOOK = 0.3
 """A sequential test first looks at this multiple of its expected cost."""
 _PACE, _LEAST_GROWTH = 0.2, 1.025
@@ -50,6 +52,12 @@ class ScheduledAttempt:
     def look(self, family: Family, fresh: Any, candidate: Any) -> tuple[Look, "ScheduledAttempt"]:
         return family.look(fresh, candidate, self.looks[0][1]), ScheduledAttempt(self.looks[1:])
 
+    def likely_size(self, m: int, usual: float) -> float:
+        """At which it will probably end, having seen m samples, if it usually takes `usual`."""
+        return next(
+            (size for size, share in self.looks if share and size >= _NEARLY * usual), usual
+        )
+
     def closing_bound(self, family: Family, fresh: Any, candidate: Any) -> float:
         """If the samples end here, this look takes the place of all that were to come."""
         return family.look(fresh, candidate, math.fsum(share for _, share in self.looks)).bound
@@ -78,6 +86,9 @@ class SequentialAttempt:
         size = max(math.sqrt(m * m + _PACE * lacking * self.cost**2), _LEAST_GROWTH * m)
         look = family.seen(y, m, family.epsilon if evidence >= needed else 1.0)
         return look, replace(self, next_size=math.ceil(size))
+
+    def likely_size(self, m: int, usual: float) -> float:
+        return math.sqrt(m * m + (self.next_size**2 - m * m) * _MEDIAN_WAY / _PACE)
 
     def closing_bound(self, family: Family, fresh: Any, candidate: Any) -> float:
         """The least distance that the same bets rule out."""

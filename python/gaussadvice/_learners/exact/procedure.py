@@ -202,7 +202,8 @@ class ExactProcedure:
             expected = min(max(trial.expected + seen / 2, 0), _LARGEST_ERROR)
             state.trial = Trial(trial.fit, trial.earlier, attempt, trial.cost, expected)
             state.next_stop = trial.earlier.n + attempt.next_size
-            state.expected = trial.earlier.n + trial.cost / (1 - expected)
+            size = attempt.likely_size(fresh.n, trial.cost / (1 - expected))
+            state.expected = trial.earlier.n + size
 
     def _checked(self, bound: float, pool: Any, candidate: Any) -> float:
         """A test says nothing of the directions that a singular candidate lacks."""

@@ -6,7 +6,7 @@ from gaussadvice import _core
 from gaussadvice._learners.stationary.plan import Plan
 from gaussadvice._learners.targets import Target
 from gaussadvice._model.batch_sums import BatchSums
-from gaussadvice._noise.noise import CONSTANT, DOMINATED, DRIFTING, FEWEST_ROWS, Noise
+from gaussadvice._noise.noise import CONSTANT, DOMINATED, DRIFTING, FEWEST_ROWS, SAFE_DEGREES, Noise
 
 QUIETEST = 1e-6
 """Fits take the noise to be at least this part of the ideal model's."""
@@ -109,7 +109,8 @@ def next_look(n: int, noise: Noise, plan: Plan, advised_rows: float, fitting: fl
                 ),
             ),
         )
-    return max(math.ceil(min(wanted, _LONGEST_LEAP * n)), n + 1)
+    leap = _LONGEST_LEAP if noise.degrees >= SAFE_DEGREES else _TROUBLED_GROWTH  # Outliers fade.
+    return max(math.ceil(min(wanted, leap * n)), n + 1)
 
 
 def is_hopeless(trouble: str, n: int, ideal_rows: int, budget: int | None) -> bool:
