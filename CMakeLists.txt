@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(gaussadvice VERSION 0.1.0 LANGUAGES CXX)
+project(gaussadvice VERSION 0.2.0 LANGUAGES CXX)
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)

@@ -5,10 +5,10 @@ SOURCES := pyproject.toml CMakeLists.txt $(shell find python cpp -type f -not -n
 # Keeping the build folder lets a change to Python alone skip the compiler.
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation -C build-dir=$(VENV)/build $(PIP_FLAGS)
 
-.PHONY: demo test lint format bench measure figures clean
+.PHONY: demo test lint format bench measure mutations figures clean
 
-demo: $(VENV)/installed
-	$(BIN)/python -m gaussadvice
+demo: $(VENV)/installed $(VENV)/simulators
+	$(BIN)/python examples/simulators.py
 	$(BIN)/python examples/digits.py
 
 test: $(VENV)/installed $(VENV)/test-tools
@@ -27,11 +27,17 @@ format: $(VENV)/test-tools
 bench: $(VENV)/installed $(VENV)/test-tools
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/campaigns.py
 
 measure: $(VENV)/installed $(VENV)/test-tools
+	$(BIN)/python benchmarks/default_savings.py
 	$(BIN)/python benchmarks/savings.py
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/any_sampler.py
 	$(BIN)/python benchmarks/guarantees.py
+
+mutations: $(VENV)/installed $(VENV)/test-tools
+	$(BIN)/python benchmarks/mutations.py
 
 figures: $(VENV)/installed $(VENV)/test-tools
 	$(BIN)/python benchmarks/figures.py
@@ -52,4 +58,8 @@ $(VENV)/installed: $(VENV)/build-tools $(SOURCES)
 
 $(VENV)/test-tools: $(VENV)/build-tools
 	$(BIN)/pip install --quiet --group test --group lint
+	touch $@
+
+$(VENV)/simulators: $(VENV)/build-tools
+	$(BIN)/pip install --quiet --group simulators
 	touch $@

@@ -112,13 +112,13 @@ def rate(events):
 
 # (learner, d, epsilons, runs at each)
 COLUMNS = [
-    (ga.learn_mean, 1, (0.02, 0.1, 0.5), 500),
-    (ga.learn_mean, 10, (0.05, 0.25, 0.5), 300),
+    (ga.learn_mean, 1, (0.02, 0.1, 0.5), 200),
+    (ga.learn_mean, 10, (0.05, 0.25, 0.5), 150),
     (ga.learn_mean, 300, (0.1, 0.25, 0.5), 100),
-    (ga.learn_mean, 10_000, (0.5,), 40),
-    (ga.learn_gaussian, 1, (0.02, 0.1, 0.5), 500),
-    (ga.learn_gaussian, 4, (0.05, 0.25, 0.5), 200),
-    (ga.learn_gaussian, 25, (0.1, 0.25), 50),
+    (ga.learn_mean, 10_000, (0.5,), 20),
+    (ga.learn_gaussian, 1, (0.02, 0.1, 0.5), 200),
+    (ga.learn_gaussian, 4, (0.05, 0.25, 0.5), 100),
+    (ga.learn_gaussian, 25, (0.1, 0.25), 30),
 ]
 
 
@@ -153,10 +153,10 @@ def grid(pool):
 
 def limits(pool):
     columns = [
-        (ga.learn_mean, 1, (0.1,), 400),
-        (ga.learn_mean, 10, (0.1,), 150),
-        (ga.learn_gaussian, 1, (0.1,), 400),
-        (ga.learn_gaussian, 5, (0.1,), 150),
+        (ga.learn_mean, 1, (0.1,), 200),
+        (ga.learn_mean, 10, (0.1,), 100),
+        (ga.learn_gaussian, 1, (0.1,), 200),
+        (ga.learn_gaussian, 5, (0.1,), 100),
     ]
     rows = []
     for name in HARD:
@@ -167,6 +167,7 @@ def limits(pool):
         ]
         rows.append([name, *row])
         print(rows[-1], flush=True)
+    rows.append(["*Runs*", *(runs for *_, runs in columns)])
     publish("limits", ["Source", *(heading(*c[:2]) for c in columns)], rows)
 
 
@@ -186,7 +187,7 @@ BIT_SOURCES = {
     "AR(0.7)": (s.chain(0.7), 0),
     "rows that repeat 70% of the time": (s.sticky(0.7), 0),
 }
-BIT_COLUMNS = [(1, 0.5, 1500), (5, 0.3, 800), (200, 0.1, 200), (200, 0.002, 200), (200, 1e-6, 200)]
+BIT_COLUMNS = [(1, 0.5, 1500), (5, 0.3, 800), (200, 0.1, 200), (200, 0.002, 60), (200, 1e-6, 60)]
 
 
 def bit_outcomes(job):
@@ -204,7 +205,9 @@ def bit_outcomes(job):
                 return np.sqrt(common) * rows[:, :1] + np.sqrt(1 - common) * rows[:, 1:] < cuts
 
             result = ga.learn_product(draw, advice, epsilon=0.1, fit=(None, unchanged)[run % 2])
-            wrong.append(result.certified and ga.total_variation(result, truth) > 0.1)
+            wrong.append(
+                result.certified and ga.total_variation(result, truth, tolerance=1e-3) > 0.1
+            )
     return np.array(wrong)
 
 

@@ -320,17 +320,19 @@ def estimators():
 def tests():
     for n, d in ((200, 20), (20_000, 200)):
         rows, size, advice = normals(n, d), f"{n:,} × {d}", standard(d)
+        for certify in (ga.certify_mean, ga.certify_gaussian):
+            yield Race(f"`{certify.__name__}`", size, partial(certify, rows, advice))
         yield Race(
-            "`certify_mean`",
+            "`certify_mean`, exact",
             size,
-            partial(ga.certify_mean, rows, advice),
+            partial(ga.certify_mean, rows, advice, exact=True),
             "NumPy, SciPy",
             partial(rivals.certify_mean, rows),
         )
         yield Race(
-            "`certify_gaussian`",
+            "`certify_gaussian`, exact",
             size,
-            partial(ga.certify_gaussian, rows, advice),
+            partial(ga.certify_gaussian, rows, advice, exact=True),
             "NumPy, SciPy",
             partial(rivals.certify_gaussian, rows),
         )

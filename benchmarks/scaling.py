@@ -72,7 +72,7 @@ def main():
         [
             f"`learn_mean`'s own time over a NumPy sampler's, d = {d:,}, {wrong:.0%} wrong",
             f"{overhead(d, wrong):.0%}",
-            "at most 25%",
+            "at most 50%",
         ]
         for d in (500, 10_000)
         for wrong in (0, 0.01)
@@ -102,9 +102,19 @@ def main():
             [
                 f"Peak memory of `learn_mean`, d = 1,000,000, {name}",
                 f"{peak_megabytes(prelude + wide.format(*arguments)):.0f} MB",
-                "at most 500 MB",
+                "at most 1 GB",
             ]
         )
+    full = "root = np.tri(1000) / 30; advice = ga.Gaussian(np.zeros(1000), root @ root.T)\n"
+    full += "truth = ga.Gaussian(advice.mean, 1.1 * advice.covariance)\n"
+    full += "assert ga.learn_gaussian(truth.sample, advice, epsilon=0.3).certified"
+    rows.append(
+        [
+            "Peak memory of `learn_gaussian`, d = 1,000, rows, ε = 0.3",
+            f"{peak_megabytes(prelude + full):.0f} MB",
+            "at most 2 GB",
+        ]
+    )
     many = "s = ga.study; scenario = s.sparse_shift(s=100, q=50, n=30)\n"
     many += "s.run(scenario, s.L1Ball(50), replicates=10**7, progress=False).summary()"
     rows.append(

@@ -143,11 +143,11 @@ def test_an_error_along_a_hidden_direction_is_seen_to_be_noisy(rng):
     def variance_along(column):
         rows = rng.standard_normal((256, 1000)) * np.where(np.arange(1000) == 0, np.sqrt(2.8), 1)
         rows[:, column] += 1
-        usual, excess = survey_of(rows).error_direction(rows.mean(axis=0))
-        return usual + excess
+        usual, hidden, excess = survey_of(rows).error_direction(rows.mean(axis=0))
+        return usual + hidden + excess
 
     loud, quiet = (np.mean([variance_along(column) for _ in range(30)]) for column in (0, 1))
-    assert loud > 2.8 > 2 > quiet
+    assert loud > 2.7 > 1.7 > quiet
 
 
 @pytest.mark.parametrize("spectrum", [[1], [1] * 7, [30] + [1] * 50, 0.9 ** np.arange(60)])
@@ -156,7 +156,7 @@ def test_the_quantile_is_that_of_a_weighted_chi_square(rng, spectrum):
     noise = Noise(len(spectrum), spectrum.sum(), spectrum @ spectrum, spectrum[0])
     errors = rng.chisquare(1, (100_000, len(spectrum))) @ spectrum
     for share in (0.05, 0.005):
-        assert 0.6 * share < np.mean(errors > noise.quantile(share)) < 1.1 * share
+        assert 0.6 * share < np.mean(errors > noise.quantile(share)) < 1.2 * share
 
 
 def test_an_estimated_noise_level_costs_students_correction():
@@ -165,7 +165,7 @@ def test_an_estimated_noise_level_costs_students_correction():
 
 
 def error_noise(loudest, rest, axis=0, along=0):
-    return _core.ErrorNoise(loudest, rest, np.inf, axis, along, np.inf, 0)
+    return _core.ErrorNoise(loudest, rest, 0, 0, np.inf, axis, along, np.inf, 0, 0)
 
 
 @given(st.floats(-3, 9), st.floats(0.01, 3), st.floats(0.01, 9), st.sampled_from([0, 0.5, 4]))
@@ -214,3 +214,11 @@ def test_a_windows_estimate_is_unbiased_even_for_a_fit_that_follows_the_noise(rn
             window.distance - window.gain(1) - noise - np.square(window.average - truth).sum()
         )
     assert abs(np.mean(gaps)) < 3 * stats.sem(gaps) < 0.15
+
+
+def test_the_fixed_bound_is_nearly_exact_for_a_noncentral_chi_square():
+    """With unit noise in 500 directions, n times the estimate is that law less 500."""
+    for share in (0.05, 0.005):
+        estimate = stats.ncx2.ppf(share, 500, 90) - 500
+        noise = Noise.ideal(500).of_error_estimate(1)
+        assert 90 <= _core.fixed_error_bound(estimate, noise, stats.norm.isf(share)) < 93

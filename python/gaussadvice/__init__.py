@@ -11,8 +11,6 @@ from gaussadvice._certificates.discrepancies import find_discrepancies
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import estimate_mean
 from gaussadvice._inputs.packed import PackedBits
-from gaussadvice._learners.learn import learn_gaussian, learn_mean, learn_product
-from gaussadvice._learners.learner import GaussianLearner, MeanLearner, ProductLearner, load_learner
 from gaussadvice._model.counts import Counts
 from gaussadvice._model.distances import (
     hellinger,
@@ -23,7 +21,6 @@ from gaussadvice._model.distances import (
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
-from gaussadvice._sampling.parallel import parallel
 from gaussadvice._sampling.simulate import simulate
 
 if TYPE_CHECKING:
@@ -32,6 +29,14 @@ if TYPE_CHECKING:
     from gaussadvice import sklearn as sklearn
     from gaussadvice import solvers, testers
     from gaussadvice import study as study
+    from gaussadvice._learners.learn import learn_gaussian, learn_mean, learn_product
+    from gaussadvice._learners.learner import (
+        GaussianLearner,
+        MeanLearner,
+        ProductLearner,
+        load_learner,
+    )
+    from gaussadvice._sampling.parallel import parallel
     from gaussadvice.published import (
         plan_covariance,
         plan_mean,
@@ -76,13 +81,23 @@ __all__ = [
     "total_variation_bounds",
 ]
 
+_HOMES = {
+    **dict.fromkeys(("learn_gaussian", "learn_mean", "learn_product"), "_learners.learn"),
+    **dict.fromkeys(
+        ("GaussianLearner", "MeanLearner", "ProductLearner", "load_learner"), "_learners.learner"
+    ),
+    "parallel": "_sampling.parallel",
+}
+
 
 def __getattr__(name: str) -> Any:
     """Loads the upper layers on first use, which keeps the import quick."""
     if name in ("bounds", "plot", "published", "sklearn", "solvers", "study", "testers"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
-        return getattr(importlib.import_module(f"{__name__}.published"), name)
+        home = importlib.import_module(f"{__name__}.{_HOMES.get(name, 'published')}")
+        globals()[name] = getattr(home, name)
+        return globals()[name]
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version(__name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -64,11 +64,14 @@ class ErrorNoise:
     def __init__(
         self,
         loudest: float,
-        rest: float,
+        pairs: float,
+        wander: float,
+        skew: float,
         degrees: float,
         axis: float,
         along_axis: float,
         usual: float,
+        hidden: float,
         excess: float,
         /,
     ) -> None: ...

@@ -35,7 +35,9 @@ class Curves:
                 families["blur"] = np.gradient(slope)[None]
         self._names, self._advices = list(families), len(vectors)
         self._sizes = [len(rows) for rows in families.values()]
-        rows = whiten(np.concatenate([np.empty((0, d)), *families.values()]))
+        whitened = [whiten(families.pop(name)) for name in self._names]
+        rows = np.concatenate(whitened or [whiten(np.empty((0, d)))])
+        whitened.clear()  # Each is as large as the advice.
         self.directions = _core.Directions(rows, self._sizes)
 
     def describe(

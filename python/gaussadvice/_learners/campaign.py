@@ -194,7 +194,7 @@ class Engine:
             return None
         state = campaign.state
         if n >= state.next_stop:
-            state = replace(state)
+            state = type(state)(**vars(state))
             self.procedure.step(state, *self._evidence())
         if campaign.checks is not None and (state.verdict or n >= campaign.next_check):
             if problem := self._contradiction():

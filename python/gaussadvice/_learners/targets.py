@@ -39,6 +39,9 @@ from gaussadvice._sampling.simulate import Simulation
 UserFit = Callable[[Any, Any], Any]
 """fit(statistics, advice) gives a distribution."""
 
+_ESTIMATE_BYTES = 2**29
+"""A last estimate is the stack of `estimate_gaussian` only if that fits in so much."""
+
 
 class Target:
     """A *point* is a distribution's expected sums for one row, laid out as `BatchSums` has them."""
@@ -199,7 +202,7 @@ class GaussianTarget(Target):
 
     def best_estimate(self, pool: Moments, batches: BatchSums | None, noise: float) -> Fit[Any]:
         """What `estimate_gaussian` gives, if the rows and the memory allow it."""
-        has_room = 8 * entries_held(self.dimension) <= limits.max_bytes
+        has_room = 8 * entries_held(self.dimension) <= min(limits.max_bytes, _ESTIMATE_BYTES)
         if batches is not None and batches.n == pool.n >= 3 and has_room:
             found = estimate_from_folds(batches.folds(FOLDS), self.advices, np.ones(self.dimension))
             correction = Correction((found.corrected,), weights=found.advice_weights)

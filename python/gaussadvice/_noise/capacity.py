@@ -1,7 +1,7 @@
 """How many batches to keep. More of them show the noise better, and cost time and memory."""
 
 _MOST, _USUAL, _FEWEST = 512, 256, 32
-_CHEAP_VALUES, _MOST_VALUES = 6_000_000, 48_000_000
+_CHEAP_VALUES, _MOST_VALUES = 6_000_000, 32_000_000
 _QUICK_MEANS = range(33, 2000)
 """A mean of this many columns takes so few rows that more batches would cost more than the rows."""
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gaussadvice import _core
 from gaussadvice._base.laws import special
@@ -10,10 +11,10 @@ FEWEST_ROWS = 32
 """No noise can be measured on fewer."""
 FEWEST_DEGREES = 10
 """A noise level that is less certain than a chi-square with this many degrees supports no bound."""
-HIDDEN_PART = 0.25
+HIDDEN_PART = 0.2
 """Of the variance that a direction could hide, this part is assumed along any error."""
-_HOPED_PART = 0.35
-"""With perfect advice, chance seldom leaves less than this part."""
+_HOPED_PART = 0.1
+"""With perfect advice, chance often leaves no more than this part."""
 _HEAVIEST_TAIL = 1.1
 """By Hill's estimate. At 1 the features have no variance, and the estimate runs a little high."""
 SAFE_DEGREES = 35
@@ -28,6 +29,17 @@ DRIFTING = "the rows drift steadily, so the source is not stationary"
 DOMINATED = "a few rows dominate the sums, so the tails are too heavy for a bound"
 FLAT = "a column that should vary has not moved yet"
 CONSTANT = "every row is the same"
+
+
+class Direction(NamedTuple):
+    """One row's variance along an error e is `usual`, plus `hidden` + `excess` / |e|^2 if positive."""
+
+    usual: float
+    hidden: float = 0
+    excess: float = 0
+
+
+ANY_DIRECTION = Direction(math.inf)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +112,14 @@ class Noise:
         return math.sqrt(2 / self.degrees)
 
     def _shape(self) -> tuple[float, float, float]:
-        """(a, b, f): n |error|^2 has the mean and variance of a + b chi2(f), and no more skew."""
-        scale = min(self.loudest, math.sqrt(self.trace_of_square))
+        """(a, b, f): n |error|^2 has about the first three moments of a + b chi2(f) (Pearson).
+
+        tr K^3 is taken between its least, with all but one eigenvalue equal, and its most.
+        """
+        loudest = min(self.loudest, math.sqrt(self.trace_of_square))
+        rest = self.trace_of_square - loudest**2
+        least = loudest**3 + rest * min(rest / max(self.trace - loudest, 1e-300), loudest)
+        scale = math.sqrt(least / self.trace_of_square * loudest)
         freedom = self.trace_of_square / scale**2
         return self.trace - scale * freedom, scale, freedom
 
@@ -138,7 +156,7 @@ class Noise:
         near: float = 0,
         wander: float = 0,
         along_axis: float = 0,
-        direction: tuple[float, float] = (math.inf, 0),
+        direction: Direction = ANY_DIRECTION,
     ) -> _core.ErrorNoise:
         """The noise in an estimate of a candidate's squared error from n rows.
 
@@ -147,19 +165,24 @@ class Noise:
         `Survey.error_direction` gives.
         """
         square, loudest = self.off_axis if self.axis else (self.trace_of_square, self.loudest)
-        loudest /= n
-        pairs = 2 * square / n**2 / (1 - near)
-        rest = max(pairs - 2 * loudest**2, 0) + 4 * wander / n
-        usual, excess = (part / n for part in direction)
-        degrees = max(self.degrees, 1)
+        rest = max(square - loudest**2, 0)
+        # tr K^3 is least when the other eigenvalues are all equal.
+        cube = rest * min(rest / max(self.trace - self.axis - loudest, 1e-300), loudest)
         return _core.ErrorNoise(
-            loudest, rest, degrees, self.axis / n, abs(along_axis), usual, excess
+            loudest / n,
+            2 * (rest + square * near / (1 - near)) / n**2,
+            4 * wander / n,
+            8 * cube / n**3,
+            max(self.degrees, 1),
+            self.axis / n,
+            abs(along_axis),
+            *(part / n for part in direction),
         )
 
-    def hoped_direction(self, batches: int) -> tuple[float, float]:
+    def hoped_direction(self, batches: int) -> Direction:
         """What `Survey.error_direction` would give for perfect advice, from so many batches."""
         if not self.trace:
-            return math.inf, 0
+            return ANY_DIRECTION
         square = self.off_axis[0] if self.axis else self.trace_of_square
         usual = square / max(self.trace - self.axis, 1e-300)
-        return usual + _HOPED_PART * math.sqrt(square / batches), 0
+        return Direction(usual, _HOPED_PART * math.sqrt(square / batches))

@@ -9,7 +9,7 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.metrics import Metric
-from gaussadvice._noise.noise import DRIFTING, HIDDEN_PART, UNMIXED, Noise
+from gaussadvice._noise.noise import ANY_DIRECTION, DRIFTING, HIDDEN_PART, UNMIXED, Direction, Noise
 
 _SILENCE = 1e-18
 """Whitened batches that differ by less than this, squared, differ by rounding alone."""
@@ -18,6 +18,8 @@ _LOUD_AXIS, _WORTH_SPLITTING, _FEWEST_TO_SPLIT = 0.6, 1.3, 16
 has this many times that of any other direction."""
 _STUDENT = 4
 """Student's t over the normal, squared, is about 1 + this / degrees at the usual shares."""
+_PLAIN = 1.6
+"""A direction is plainly seen from this many times the variance that could be hidden."""
 _FEWEST_FOR_DIRECTION = 48
 """With fewer batches, the direction of an error is not looked into."""
 
@@ -50,31 +52,38 @@ class Survey:
         """Of the batches from this one on."""
         return _core.variance_of_mean(self._gram[first_batch:, first_batch:], self.noise.lags)
 
-    def error_direction(self, offset: Array, first_batch: int = 0) -> tuple[float, float]:
-        """(a, b): one row's variance along an error e is at most a + b / |e|^2, as far as is seen.
+    def error_direction(self, offset: Array, first_batch: int = 0) -> Direction:
+        """How loud the noise is along a candidate's error.
 
         `offset` is the mean of the batches from `first_batch` on, less the candidate, whitened.
         """
         gram = self._gram[first_batch:, first_batch:]
         if self._is_slow or len(gram) < _FEWEST_FOR_DIRECTION or not gram.trace():
-            return math.inf, 0
+            return ANY_DIRECTION
         if self.noise.axis:
             offset = offset - (offset @ self._metric.axis) * self._metric.axis
         projections = self._project(offset, first_batch)
         usual, hidden, excess = _core.error_direction(gram, projections, float(offset @ offset))
         # What neighbours add is not in these, so it is put back as for the loudest direction.
         per_row = self._size * self.noise.persistence
-        return per_row * (usual + HIDDEN_PART * hidden), per_row * max(excess, 0)
+        # A direction that plainly stands out is not argued away by so noisy a statistic.
+        bulk = self.noise.hoped_direction(len(gram)).usual
+        standing_out = max(self.noise.loudest_off_axis - bulk - _PLAIN * per_row * hidden, 0)
+        return Direction(
+            per_row * usual + standing_out, per_row * HIDDEN_PART * hidden, per_row * excess
+        )
 
     def variance_along(self, vectors: Array, weights: Array) -> float:
-        """One row's variance along some whitened vectors: the weighted sum of v' K v, at most."""
+        """One row's variance along some whitened vectors: the weighted sum of v' K v.
+
+        It is infinite where the batches cannot show it.
+        """
+        if self._is_slow:
+            return math.inf
         if self.noise.axis:
             vectors = vectors - np.outer(vectors @ self._metric.axis, self._metric.axis)
-        most = self.noise.loudest_off_axis * float(weights @ np.square(vectors).sum(axis=1))
-        if self._is_slow or not most:
-            return most
         seen = float(self._project(vectors).var(axis=1, ddof=1) @ weights)
-        return min(seen * self._size * self.noise.persistence, most)
+        return seen * self._size * self.noise.persistence
 
     def _project(self, whitened: Array, first_batch: int = 0) -> Array:
         """Each batch's mean along a vector, or along each of several."""

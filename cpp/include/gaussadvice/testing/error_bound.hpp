@@ -10,58 +10,82 @@
 namespace gaussadvice {
 
 // At worst the whole error lies along the loudest direction of the noise. The estimate is then
-// (r + x)^2 - loudest + y, for independent centred normals x and y of variances `loudest` and
-// `rest`. One known axis may be split off. It is then measured by itself, and is no part of the
-// estimate.
+// (r + x)^2 - loudest + y, for independent x and y of mean zero. x is normal with variance
+// `loudest`. y has the variance `pairs` + `wander`, and the third cumulant `skew`.
+// One known axis may be split off. It is then measured by itself, and is no part of the estimate.
 struct ErrorNoise {
-  double loudest, rest;
+  double loudest, pairs, wander, skew;
   double degrees;         // Of the estimates of the variances.
   double axis = 0;        // The variance along the axis; 0 if none is split off.
   double along_axis = 0;  // The size of the error seen along it.
-  // The variance along the error itself is at most `usual` + `excess` / its squared length.
-  double usual = HUGE_VAL, excess = 0;
-
-  // When an estimate falls short, the error that is seen can be as little as this part of it.
-  static constexpr double kLeastSeen = 0.45;
-
-  ErrorNoise along_error_of(double squared_error) const {
-    ErrorNoise narrowed = *this;
-    narrowed.loudest = std::min(loudest, usual + excess / (kLeastSeen * squared_error));
-    narrowed.rest += 2 * (square(loudest) - square(narrowed.loudest));
-    return narrowed;
-  }
+  // The variance along the error itself is `usual`, plus `hidden` + `excess` / its squared length
+  // if that is positive.
+  double usual = HUGE_VAL, hidden = 0, excess = 0;
 };
 
 namespace detail {
 
-inline double squared_shortfall_off_axis(double estimate, double squared_error,
-                                         const ErrorNoise& noise) {
-  constexpr int kSteps = 10;
-  const double error = std::sqrt(squared_error), seen = estimate + noise.loudest;
-  if (!(seen < squared_error)) return 0;
-  const auto cost = [&](double length) {
-    return square(error - length) / (noise.loudest + 1e-300) +
-           square(square(length) - seen) / (noise.rest + 1e-300);
-  };
+// How an estimate most likely came to fall short of an error r: it is seen with length m, where m
+// minimises (r - m)^2 / loudest + (m^2 - seen)^2 / rest.
+struct Path {
+  double length, cost_of_length, cost_of_rest;
+
+  double cost() const { return cost_of_length + cost_of_rest; }
+};
+
+inline Path likeliest_path(double seen, double error, double loudest, double rest) {
+  constexpr int kSteps = 40;
+  loudest += 1e-300;
+  const double weight = 2 * loudest / rest;
+  if (!(weight < 1e200)) {
+    const double length = std::sqrt(std::max(seen, 0.0));
+    return {length, square(error - length) / loudest, 0};
+  }
   // Newton's method from above: the cost's slope is convex, and its last root is the minimum.
-  const double weight = 2 * noise.loudest / (noise.rest + 1e-300);
-  const double least = std::sqrt(std::max(seen, 0.0));
   double length = error;
-  for (int step = 0; step < kSteps && weight < 1e200; ++step) {
+  for (int step = 0; step < kSteps; ++step) {
     const double slope = length - error + weight * length * (square(length) - seen);
     const double change = slope / (1 + weight * (3 * square(length) - seen));
     length -= change;
-    if (change < 1e-6 * error) break;
+    if (change < 1e-6 * length) break;
   }
-  const double along_alone = seen > 0 ? square(error - least) / (noise.loudest + 1e-300) : HUGE_VAL;
-  return std::min({cost(length), cost(least), along_alone});
+  return {length, square(error - length) / loudest, square(square(length) - seen) / rest};
+}
+
+// With `loudest` narrowed to the variance along the error. If that lay along the loudest direction,
+// it would be seen shortened, exactly when the estimate falls short; `excess` is read accordingly.
+inline ErrorNoise along_error(double estimate, double squared_error, ErrorNoise noise) {
+  constexpr double kLeastSeen = 0.1;
+  const double seen = estimate + noise.loudest;
+  if (!(noise.usual < noise.loudest && seen < squared_error)) return noise;
+  const Path path =
+      likeliest_path(seen, std::sqrt(squared_error), noise.loudest, noise.pairs + noise.wander);
+  const double shortened =
+      std::max(square(path.length) - noise.loudest, kLeastSeen * squared_error);
+  const double unusual = std::max(noise.hidden + noise.excess / shortened, 0.0);
+  const double narrowed = std::min(noise.loudest, noise.usual + unusual);
+  noise.pairs += 2 * (square(noise.loudest) - square(narrowed));
+  noise.loudest = narrowed;
+  return noise;
+}
+
+inline double squared_shortfall_off_axis(double estimate, double squared_error,
+                                         const ErrorNoise& noise) {
+  const double error = std::sqrt(squared_error), seen = estimate + noise.loudest;
+  if (!(seen < squared_error)) return 0;
+  const double rest = noise.pairs + noise.wander;
+  const Path path = likeliest_path(seen, error, noise.loudest, rest);
+  if (!(noise.skew > 0 && rest > 0)) return path.cost();
+  // A sum of squares falls less readily than a normal: by this factor, to first order.
+  const double lighter = 1 + noise.skew / rest * std::sqrt(path.cost_of_rest / rest) / 3;
+  return likeliest_path(seen, error, noise.loudest, rest / lighter).cost();
 }
 
 }  // namespace detail
 
 // By how many deviations what is seen falls short of `squared_error`, on the likeliest path.
 inline double shortfall(double estimate, double squared_error, const ErrorNoise& anywhere) {
-  const ErrorNoise noise = anywhere.along_error_of(squared_error);
+  const ErrorNoise noise = detail::along_error(estimate, squared_error, anywhere);
   double squared = detail::squared_shortfall_off_axis(estimate, squared_error, noise);
   if (noise.axis > 0) {
     const double error = std::sqrt(squared_error);
@@ -97,7 +121,10 @@ inline double error_evidence(double estimate, double predicted, double squared_e
                              const ErrorNoise& noise) {
   const double seen = shortfall(estimate, squared_error, noise);
   if (seen > 30) return seen;  // Beyond any share, and exp would overflow.
-  const double overshoot = kOvershoot * std::sqrt(kLeastLookSpacing);
+  // What the pairs tell grows as the square of the rows, and the rest in proportion to them.
+  const double linear = noise.wander + 4 * (noise.loudest + noise.axis) * squared_error;
+  const double growth = 1 + noise.pairs / (noise.pairs + linear + 1e-300);
+  const double overshoot = kOvershoot * std::sqrt(growth * kLeastLookSpacing);
   ErrorNoise typical = noise;
   typical.along_axis = std::sqrt(noise.axis);
   double drift =
@@ -115,7 +142,7 @@ template <class Test>
 double least_ruled_out(double estimate, const ErrorNoise& noise, const Test& is_ruled_out) {
   constexpr int kDoublings = 60, kHalvings = 16;
   double low = std::max(estimate, 0.0);
-  double step = 2 * (noise.loudest + noise.axis + std::sqrt(noise.rest));
+  double step = 2 * (noise.loudest + noise.axis + std::sqrt(noise.pairs + noise.wander));
   if (step == 0) return low + square(noise.along_axis);
   for (int k = 0; !is_ruled_out(low + step); ++k) {
     if (k == kDoublings) return HUGE_VAL;

@@ -1,7 +1,7 @@
 """Tests of one frozen candidate on fresh samples, each wrong with probability at most its share."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from gaussadvice import _core
@@ -85,7 +85,7 @@ class SequentialAttempt:
         lacking = min(max(1 - evidence / needed, 0), 3)
         size = max(math.sqrt(m * m + _PACE * lacking * self.cost**2), _LEAST_GROWTH * m)
         look = family.seen(y, m, family.epsilon if evidence >= needed else 1.0)
-        return look, replace(self, next_size=math.ceil(size))
+        return look, SequentialAttempt(self.share, self.expected, self.cost, math.ceil(size))
 
     def likely_size(self, m: int, usual: float) -> float:
         return math.sqrt(m * m + (self.next_size**2 - m * m) * _MEDIAN_WAY / _PACE)

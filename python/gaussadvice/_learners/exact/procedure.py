@@ -57,7 +57,7 @@ class Trial:
     """Its squared error, over what a test can accept, as last predicted or seen."""
 
 
-@dataclass(slots=True)
+@dataclass
 class ExactState:
     ledger: Ledger
     epsilon: float

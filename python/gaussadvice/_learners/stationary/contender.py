@@ -82,7 +82,7 @@ class Contender:
             move[:] = target.point(candidate.distribution, origin)
         moves -= self._anchor_point
         metric = self._metric(stages.candidates[-1].distribution)
-        loudest = min(noise.hoped_direction(edges[-1])[0], noise.loudest_off_axis)
+        loudest = min(noise.hoped_direction(edges[-1]).usual, noise.loudest_off_axis)
         margin = _core.Margin(noise.off_axis[0] if noise.axis else noise.trace_of_square, loudest)
         whitened, choices = metric.whiten(moves), bisect_right(edges, edges[-1] / 2)
         start = _core.best_window_start(self._rows_in(stages), whitened, choices, margin)

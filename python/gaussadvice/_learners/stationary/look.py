@@ -20,11 +20,14 @@ from gaussadvice._learners.stationary.stages import Candidate
 from gaussadvice._learners.targets import Target
 from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.metrics import Metric
-from gaussadvice._noise.noise import FLAT, Noise
+from gaussadvice._noise.noise import FLAT, Direction, Noise
 from gaussadvice._noise.survey import Survey
 
 FLAT_ROWS = 8192
 """A column that should vary is believed to be constant only after so many rows."""
+_CLOSE, _MOST_PROJECTED = 1.3, 200_000
+"""The noise along the candidates' wanderings is measured only if a bound misses by this little, and
+the features are few enough. Otherwise it is taken to be the loudest."""
 _DOUBT = 1.5
 """An earlier survey may have put the noise too high by so many of its standard errors."""
 
@@ -66,6 +69,10 @@ class Look:
         if not noise.trouble and batches.n < FLAT_ROWS and self._target.is_flat(pool):
             noise = replace(noise, trouble=FLAT)
         self._adopt(noise)
+        if (
+            self._target.products
+        ):  # Its whitened batches are large, and no other metric is the same.
+            self._surveys.clear()
         if not self.noise.trouble:
             self.claims.append(Claim(empirical, self.plan.curve(batches.n)))
 
@@ -100,7 +107,7 @@ class Look:
         noise, direction = self.noise, self.noise.hoped_direction(len(self._batches.whole))
         seen, along = contender.seen(split=noise.axis > 0)
         estimate = seen - (noise.trace - noise.axis) / contender.n
-        wander = min(direction[0], noise.loudest_off_axis) * contender.spread
+        wander = min(direction.usual, noise.loudest_off_axis) * contender.spread
         squared = self._bound(contender, noise, estimate, wander, along, direction)
         renewed = math.sqrt(max(1 - noise.n / self._batches.n, 0))
         doubt = _DOUBT * renewed * noise.uncertainty * noise.trace / contender.n
@@ -114,15 +121,20 @@ class Look:
         survey: Survey,
         floor: float,
     ) -> None:
-        noise, wander = survey.noise, 0.0
+        noise = survey.noise
         if noise.trouble or (2 * noise.lags + 2) * self._batches.size > contender.n:
             return
         seen, along = contender.seen(split=noise.axis > 0)
         estimate = max(seen - survey.variance_of_mean(contender.first_batch), floor)
-        if contender.follow:
-            wander = survey.variance_along(contender.wanderings, contender.window.weights)
         direction = survey.error_direction(contender.offset, contender.first_batch)
-        self._bound(contender, noise, estimate, wander, along, direction)
+        wander = noise.loudest_off_axis * contender.spread
+        squared = self._bound(contender, noise, estimate, wander, along, direction)
+        is_close = self.plan.radius < squared < _CLOSE * self.plan.radius
+        if wander and is_close and len(contender.offset) <= _MOST_PROJECTED:
+            wander = min(
+                survey.variance_along(contender.wanderings, contender.window.weights), wander
+            )
+            self._bound(contender, noise, estimate, wander, along, direction)
         if not self._target.leaves_support(self._batches, answer):
             self.claims.append(Claim(answer, self.advised_bound, correction))
 
@@ -133,7 +145,7 @@ class Look:
         estimate: float,
         wander: float,
         along: float,
-        direction: tuple[float, float],
+        direction: Direction,
     ) -> float:
         """On the squared error."""
         near = min((2 * noise.lags + 1) * self._batches.size / contender.n, 0.9)

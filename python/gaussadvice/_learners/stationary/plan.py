@@ -12,9 +12,9 @@ from gaussadvice._learners.stationary.plain import PlainBound
 from gaussadvice._noise.metrics import gaussian_total_variation
 from gaussadvice._noise.noise import Noise
 
-MOST_EXTRA = 1.042
+MOST_EXTRA = 1.044
 """Useless advice may cost this many times the advice-free count."""
-_PLAIN_PARTS = tuple((k / 32) ** 2 for k in range(3, 29))
+_PLAIN_PARTS = tuple((k / 64) ** 2 for k in range(5, 58))
 """The parts of delta that may be kept for the plain estimate. Less leaves more for the advice."""
 _WORTH_TESTING = 0.8
 """Advice gets a share if accepting it would cost less than this part of the advice-free count."""

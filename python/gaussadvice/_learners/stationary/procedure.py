@@ -27,7 +27,7 @@ _NOMINAL_EPSILON = 0.1
 _WORTH_REPORTING = 0.99
 
 
-@dataclass(slots=True)
+@dataclass
 class StationaryState:
     ledger: Ledger
     """Empty until the shape of the noise is known."""

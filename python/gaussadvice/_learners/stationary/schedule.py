@@ -18,7 +18,7 @@ row of a hundred has then been seen, 19 times in 20."""
 _EARLY = 0.12
 """Up to this part of the expected count, fits are too early to matter much."""
 _EARLY_FIT_GROWTH, _FIT_GROWTH = 1.7, 1.18
-_MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_VALUES = 20, 6, 6_000_000
+_MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_VALUES = 20, 5, 4_000_000
 
 _STALE, _STALE_IF_UNSURE, _STALE_IF_RARE = 40, 4, 1.5
 """The noise is surveyed again when the rows have grown so many times, even if no bound is near."""
