@@ -78,7 +78,7 @@ EVERY_SOURCE = SOURCES | MISJUDGED | HARD
 
 
 def advice_just_outside(learn, d, epsilon):
-    """Off along the first column, which is the noisiest; for a covariance, along all its variances."""
+    """Off along the first column, which is the noisiest; for a covariance, in every variance."""
     truth, first = ga.Gaussian(np.zeros(d)), np.eye(1, d)[0]
     if learn is ga.learn_mean:
         return at_distance(lambda size: ga.Gaussian(size * first), truth, 1.001 * epsilon, 20)

@@ -52,7 +52,7 @@ if __name__ == "__main__":
     rows = [[name, *part_way(*case)] for name, case in CASES.items()]
     (slow, few), (quick, many) = on_workers(1), on_workers(16)
     footer = (
-        f"With a sampler that sleeps 5 ms a row, 16 threads are {slow / quick:.1f} times as fast as "
-        f"one, and draw {many / few - 1:.1%} more rows."
+        f"With a sampler that sleeps 5 ms a row, 16 threads are {slow / quick:.1f} times as fast "
+        f"as one, and draw {many / few - 1:.1%} more rows."
     )
     publish("campaigns", header, rows, footer)

@@ -1,4 +1,4 @@
-"""Breaks each guarantee on purpose, in a copy of the package. Exits 1 if the tests do not notice."""
+"""Breaks each guarantee on purpose, in a copy of the package. Exits 1 if no test notices."""
 
 import os
 import shutil

@@ -1,7 +1,7 @@
 """Stationary sources whose mean and covariance are known exactly, for benchmarks and tests.
 
-A law is `law(rng, shape)`, with mean 0 and variance 1 in every column. A source is `source(rng, d)`,
-which returns `draw(n)`; its columns are uncorrelated, with those same moments.
+A law is `law(rng, shape)`, with mean 0 and variance 1 in every column. A source is
+`source(rng, d)`, which returns `draw(n)`; its columns are uncorrelated, with those same moments.
 """
 
 import numpy as np
