@@ -102,11 +102,20 @@ def test_pickles_of_the_first_format_open():
     stored = pickle.loads((Path(__file__).parent / "fixtures" / "results-1.pickle").read_bytes())
     assert stored["learned"].rounds[-1].outcome == "accepted"
     assert stored["learned"].distribution.dimension == 99
+    assert (stored["learned"].exact, stored["certificate"].exact) == (True, True)
+    assert "exact" in str(stored["learned"])
     assert_allclose(stored["product"].distribution.p, [0.2, 0.7], atol=0.1)
     assert_allclose(stored["moments"].covariance, results()["moments"].covariance)
     assert_allclose(stored["estimate"].distribution.variances, 0.5, atol=0.1)
     assert (stored["counts"].n, stored["certificate"].n_samples) == (300, 300)
     assert stored["discrepancies"][0].kind == "variance"
+
+
+def test_pickles_of_the_second_format_open():
+    stored = pickle.loads((Path(__file__).parent / "fixtures" / "results-2.pickle").read_bytes())
+    assert (stored["learned"].exact, stored["learned"].corrected[:6]) == (False, "a gain")
+    assert stored["learned"].rounds[-1].bound <= 0.1
+    assert (stored["moments"].distribution.rank, stored["gaussian"].rank) == (2, 2)
 
 
 def test_plots_show_the_results(rng):
@@ -117,6 +126,13 @@ def test_plots_show_the_results(rng):
     assert sorted([*lines[0].get_xdata(), *lines[1].get_xdata()]) == [
         step.n_samples for step in result.rounds
     ]
+    falling = ga.learn_mean(
+        lambda n: rng.random((n, 300)), ga.Gaussian(np.full(300, 0.5), 1 / 12), epsilon=0.1
+    )
+    bounds = next(
+        line for line in ga.plot.rounds(falling).lines if line.get_label() == "bound"
+    ).get_ydata()
+    assert bounds[0] > 0.2 > 0.1 >= bounds[-1]
     rows = pd.DataFrame(rng.standard_normal((50, 3)), columns=["$a_$", "b", "c"])
     figure = ga.plot.covariances(standard(3), ga.estimate_gaussian(rows, standard(3)))
     figure.canvas.draw()

@@ -284,13 +284,13 @@ def test_a_fit_is_passed_again_since_a_file_holds_no_code(tmp_path):
     "name", ["mean", "gaussian-exact", "mean-exact", "product", "product-exact"]
 )
 def test_learners_of_the_first_format_open_and_go_on(name):
-    """Each was told the first 300 rows of its problem, at epsilon = 0.2."""
+    """Each was told the first 70 rows of its problem, at epsilon = 0.2."""
     kind = name.removesuffix("-exact")
     with zipfile.ZipFile(FIXTURES / "learners-1.zip") as archive:
         learner = pickle.loads(archive.read(f"{name}.pickle"))
     advice, rows = problem(kind)
-    assert learner.n_samples == 300
-    learner.tell(rows[300:])
+    assert learner.n_samples == 70
+    learner.tell(rows[70:])
     result = learner.result()
     assert (result.certified, result.route, result.exact) == (True, "optimized", name != kind)
     assert (

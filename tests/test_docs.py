@@ -1,4 +1,5 @@
 import ast
+import doctest
 import re
 import runpy
 from pathlib import Path
@@ -38,6 +39,38 @@ def test_the_reference_names_everything_public():
     assert [
         name for name in ga.__all__ if name not in PAGES["reference.md"].read_text("utf-8")
     ] == []
+
+
+def test_docstrings_examples_run():
+    finder, runner = doctest.DocTestFinder(recurse=False), doctest.DocTestRunner()
+    for name in ga.__all__:
+        for test in finder.find(getattr(ga, name), name, module=False, globs={}):
+            runner.run(test)
+    assert (runner.failures, runner.tries > 20) == (0, True)
+
+
+def test_the_table_of_what_epsilon_means():
+    rows = re.findall(
+        r"\| A [^|]+\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) \|", PAGES["learning.md"].read_text("utf-8")
+    )
+    changes = (
+        lambda x: ([x, 0], 1),
+        lambda x: ([0, 0], [x, 1]),
+        lambda x: ([0, 0], [[1, x], [x, 1]]),
+    )
+    for row, change in zip(rows, changes, strict=True):
+        distances = [
+            ga.total_variation(ga.Gaussian(*change(float(x))), ga.Gaussian([0, 0])) for x in row
+        ]
+        assert distances == pytest.approx([0.02, 0.1, 0.25], rel=0.05)
+
+
+def test_the_demo_saves_rows_on_real_simulators(capsys):
+    runpy.run_path(str(ROOT / "examples" / "simulators.py"), run_name="__main__")
+    shown = capsys.readouterr().out
+    assert shown.count("TV <= 0.1 with") == 3
+    assert [float(tv) < 0.1 for tv in re.findall(r"true TV +([\d.]+)", shown)] == [True] * 3
+    assert len(re.findall(r"saved +\d", shown)) == 3
 
 
 def test_advice_helps_in_the_digits_example(capsys):

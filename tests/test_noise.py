@@ -186,7 +186,7 @@ def test_the_fixed_bound_is_the_furthest_error_within_reach(estimate, loudest, r
 
 @pytest.mark.parametrize("share", [0.2, 0.02])
 def test_the_running_bound_spends_its_share_and_no_more(rng, share):
-    """The estimate's noise is a Brownian motion in n^2, over n^2. Looks are as close as is allowed."""
+    """The estimate's noise is a Brownian motion in n^2, over n^2. Looks are at their closest."""
     counts = 0.3 * (1 + _core.LEAST_LOOK_SPACING) ** np.arange(90)
     steps = rng.standard_normal((40_000, len(counts))) * np.sqrt(np.diff(counts**2, prepend=0))
     estimates = 1 + steps.cumsum(axis=1) / counts**2

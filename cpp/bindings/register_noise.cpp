@@ -92,7 +92,8 @@ void register_noise(py::module_& module) {
              });
 
   py::class_<ErrorNoise>(module, "ErrorNoise", py::module_local())
-      .def(py::init<double, double, double, double, double, double, double, double, double, double>());
+      .def(py::init<double, double, double, double, double, double, double, double, double,
+                    double>());
 
   module.def("error_direction", [](Matrix gram, Vector projections, double squared_offset) {
     require_square(gram, std::max<Index>(projections.size(), 4));

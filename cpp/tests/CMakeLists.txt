@@ -10,5 +10,6 @@ endfunction()
 
 add_core_test(kernels)
 add_core_test(fits)
+add_core_test(noise)
 add_core_test(threads)
 add_core_test(allocation)

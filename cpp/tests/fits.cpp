@@ -1,5 +1,6 @@
 // Solvers against their optimality conditions, and fits against the plain estimate.
 #include "data.hpp"
+#include "gaussadvice/fits/covariance_moves.hpp"
 #include "gaussadvice/fits/sparse_fit.hpp"
 #include "gaussadvice/solvers/nearest_covariance.hpp"
 #include "gaussadvice/stack/stack.hpp"
@@ -72,4 +73,16 @@ TEST_CASE("batches of replicates have the expected errors") {
 
 TEST_CASE("the mean's evidence is finite for a vanishing statistic") {
   for (const double degrees : {1, 2, 3}) CHECK(std::isfinite(mean_evidence(1e-40, degrees, 10, 0)));
+}
+
+TEST_CASE("a trend in a mean, and a scale in a covariance, are found") {
+  const Matrix curves = polynomials(Vector::LinSpaced(101, 0, 1), 6);
+  const Vector z = 3 * curves.row(2).transpose() + random_vector(101);
+  Vector estimate(101);
+  CHECK(fit_mean(z, Directions(curves, {6}), estimate).directions.used[0] == 3);
+
+  const Matrix advice = gram_of(random_rows(60, 13)) / 60;
+  const auto moved = CovarianceMoves(advice, {}).fit(1.5 * advice, 1000, 3);
+  REQUIRE(moved);
+  CHECK(moved->covariance.isApprox(1.5 * advice, 0.01));
 }

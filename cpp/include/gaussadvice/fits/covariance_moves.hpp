@@ -148,8 +148,7 @@ class CovarianceMoves {
                                  FamilySizes{count});
   }
 
-  // The log variances along the eigenvectors are a mean: smooth in the log eigenvalue, but for a
-  // few.
+  // The log variances along the eigenvectors are fitted as a mean, smooth in the log eigenvalue.
   Move move_spectrum(MatrixIn sample, double degrees, MovedCovariance move) const {
     if (!spectrum_directions_) return {};
     const Vector variances =

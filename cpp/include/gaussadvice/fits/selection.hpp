@@ -13,8 +13,7 @@ namespace gaussadvice {
 // Chance pays both about once in 2,000 tries, so right advice is seldom disturbed.
 inline constexpr double kDirectionPrice = 3, kFamilyPrice = 9;
 
-// Directions come in consecutive families, such as the polynomials. A fit uses the first few of
-// each.
+// Directions come in families, such as the polynomials. A fit uses each one's first few.
 using FamilySizes = std::vector<Index>;
 
 struct Selection {

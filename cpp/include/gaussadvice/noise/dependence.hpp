@@ -17,8 +17,8 @@ struct Dependence {
   double trace_of_square = 0;  // tr K^2.
   double neighbours = 0;       // The correlation of successive batches, over all directions.
   double loud_neighbours = 0;  // The same, with each direction weighted by its squared variance.
-  Index reach = 1;       // The longest lag at which dependence is plainly seen.
-  bool faint = false;  // Whether dependence beyond neighbours shows in a sum over lags.
+  Index reach = 1;             // The longest lag at which dependence is plainly seen.
+  bool faint = false;          // Whether dependence beyond neighbours shows in a sum over lags.
 };
 
 // Needs at least four batches, not all equal.

@@ -17,8 +17,8 @@ struct Survey {
   double persistence = 1;      // How many times dependence raises the loud directions' variance.
   Index lags = 1;              // Batches further apart than this look independent...
   bool mixed = true;           // ...unless this is false.
-  double tail = 0;  // Hill's estimate for the batches' squared lengths; from 1 they have no mean.
-  double trend = 0;            // If they are not mixed, as `trend_share` gives.
+  double tail = 0;   // Hill's estimate for the batches' squared lengths; from 1 they have no mean.
+  double trend = 0;  // If they are not mixed, as `trend_share` gives.
 };
 
 namespace survey_limits {
@@ -52,8 +52,8 @@ struct Level {
   }
 };
 
-// One slow direction among many fast ones hardly moves a trace, but it grows louder as batches merge.
-// Returns how many more should merge for that reason, or 1.
+// One slow direction among many fast ones hardly moves a trace, but it grows louder as batches
+// merge. Returns how many more should merge for that reason, or 1.
 inline Index group_of_slow_direction(const Level& level, double loudest) {
   using namespace survey_limits;
   const Index most = level.gram.rows() / kFewestBatches;
@@ -68,7 +68,8 @@ inline Index group_of_slow_direction(const Level& level, double loudest) {
     const double excess = std::max(loudest - bulk, hidden);
     const double expected = std::min(bulk + excess + square(hidden) / excess, level.found.trace);
     const double deviation = std::sqrt(2 / count) * (loudest + hidden / 2);
-    const double allowed = (expected + kProbeScore * deviation) * (1 + 2 * std::max(level.found.neighbours, 0.0));
+    const double allowed =
+        (expected + kProbeScore * deviation) * (1 + 2 * std::max(level.found.neighbours, 0.0));
     if (loudest_seen(probe.gram, probe.found) * static_cast<double>(group) > allowed) return group;
     if (group == most) break;
   }
@@ -128,8 +129,7 @@ inline Survey survey_noise(MatrixIn gram) {
   survey.persistence = scale * batches * loud;
   survey.trace_of_square =
       std::min(found.trace_of_square * square(scale * loud), square(survey.trace));
-  survey.loudest =
-      std::min(loudest * scale * loud, std::sqrt(survey.trace_of_square));
+  survey.loudest = std::min(loudest * scale * loud, std::sqrt(survey.trace_of_square));
 
   const Eigen::ArrayXd lengths = coarse.diagonal() / coarse.trace();
   const double from_lengths = (lengths - lengths.mean()).square().sum();
