@@ -1,4 +1,4 @@
-"""Learns from three simulators that other people wrote, each with the advice that a user would have.
+"""Learns from three simulators that other people wrote, with the advice that a user would have.
 
 Their true moments are known here, so the last column can check the certificate.
 """
@@ -83,9 +83,8 @@ def main():
         result = learn(source, advice, epsilon=EPSILON)
         print(f"\n{simulator.__doc__}\n{learn.__name__}: {result}")
         print(f"  saved      {result.n_without_advice - result.n_samples:,} rows")
-        print(
-            f"  true TV    {ga.total_variation(result, truth):.3f}, and the advice's was {ga.total_variation(advice, truth):.3f}"
-        )
+        ours, advices = (ga.total_variation(guess, truth) for guess in (result, advice))
+        print(f"  true TV    {ours:.3f}, and the advice's was {advices:.3f}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ class Limits:
     """Requests beyond these are refused before any work is done. Assign to a field to lift it."""
 
     max_samples: float = 200_000_000
-    """Rows that one call may ask of a sampler or an iterator. `simulate` has no limit."""
+    """Rows that one call may draw from a sampler or an iterator. `simulate` has no limit."""
     max_bytes: float = 4 * 2**30
     """The size of any one array that a call makes: a covariance up to d = 23,170."""
 

@@ -21,7 +21,7 @@ class FirstRows:
 
     @classmethod
     def for_noise(cls, known: Gaussian | None, dimension: int) -> "FirstRows":
-        """Under a known diagonal covariance, only some columns, so that time and memory stay O(d)."""
+        """Under a known diagonal covariance, only some columns, so that the cost stays O(d)."""
         if known is None or known._spread.ndim == 2:
             return cls(np.zeros((_ROWS, dimension)))
         return cls(np.zeros((_ROWS if dimension <= 100 else _WIDE_ROWS, min(dimension, _COLUMNS))))

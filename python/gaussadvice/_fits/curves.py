@@ -16,7 +16,7 @@ _MOST_VALUES = 1 << 20
 
 
 class Curves:
-    """A mix of advices; a gain and a baseline, level or smooth; a shift and a blur along the columns.
+    """A mix of advices; a gain and a baseline, level or smooth; a shift and a blur.
 
     `whiten` takes rows of offsets to coordinates in which the noise is standard.
     """

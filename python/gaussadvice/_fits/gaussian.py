@@ -43,7 +43,7 @@ class GaussianFitter:
         self._started: dict[int, tuple[MeanFitter, _core.CovarianceMoves | None]] = {}
 
     def __call__(self, moments: Moments, noise: float = 1) -> Fit[Gaussian]:
-        """`noise` is the variance of the rows' statistics over that of independent Gaussian rows."""
+        """`noise` is the statistics' variance over that for independent Gaussian rows."""
         count = len(self._advices)
         if moments.n < 3 or not self._advices[0].rank:
             return Fit(self._advices[0], math.inf, Correction.none(count))

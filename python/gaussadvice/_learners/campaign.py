@@ -53,7 +53,7 @@ class Campaign:
 
 
 class Engine:
-    """Stops fall at row numbers that the state names, so chunks of any size give the same result."""
+    """Stops fall at row numbers that the state names, so chunking changes nothing."""
 
     def __init__(self, campaign: Campaign, user_fit: UserFit | None) -> None:
         self.campaign, self.user_fit = campaign, user_fit

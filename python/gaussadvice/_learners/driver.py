@@ -15,7 +15,8 @@ from gaussadvice._learners.checkpoint import Checkpoint
 from gaussadvice._learners.learner import Learner
 from gaussadvice._learners.resume import skip_known_rows
 from gaussadvice._learners.targets import TARGETS, MeanTarget
-from gaussadvice._sampling.parallel import Parallel, Reduction
+from gaussadvice._sampling.parallel import Parallel
+from gaussadvice._sampling.piece import Reduction
 from gaussadvice._sampling.repeats import RESTARTING, CallWatch
 from gaussadvice._sampling.rows import RowSource
 from gaussadvice._sampling.simulate import Simulation

@@ -96,7 +96,7 @@ class Learner(Generic[D]):
 
     @property
     def done(self) -> bool:
-        """Whether it has reached epsilon, spent its budget, or found that no bound can be trusted."""
+        """Whether it reached epsilon, spent its budget, or found that no bound can be trusted."""
         self.engine.settle()
         return self.engine.is_done
 

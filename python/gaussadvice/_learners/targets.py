@@ -134,7 +134,7 @@ class Target:
         return None
 
     def is_flat(self, pool: Any) -> bool:
-        """Whether something has not varied yet that a rare event, or a slow chain, may still move."""
+        """Whether something has not varied that a rare event or a slow chain may yet move."""
         return False
 
     def leaves_support(self, batches: BatchSums, answer: Any) -> bool:

@@ -32,7 +32,7 @@ CONSTANT = "every row is the same"
 
 
 class Direction(NamedTuple):
-    """One row's variance along an error e is `usual`, plus `hidden` + `excess` / |e|^2 if positive."""
+    """One row's variance along an error e: `usual`, plus `hidden` + `excess` / |e|^2 if over 0."""
 
     usual: float
     hidden: float = 0
@@ -56,7 +56,7 @@ class Noise:
     inflation: float = 1
     """`trace` over what the ideal model would give."""
     persistence: float = 1
-    """How many times the dependence of neighbouring batches raises the loud directions' variance."""
+    """How many times dependence between batches raises the loud directions' variance."""
     lags: int = 1
     """Batches further apart than this look independent."""
     axis: float = 0

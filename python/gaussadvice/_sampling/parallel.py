@@ -1,75 +1,29 @@
 """A costly sampler on an executor. Rows are keyed by their number, so workers change no bit."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from gaussadvice._base.options import random_key, whole_number
-from gaussadvice._base.types import Array, Labels, Seed
+from gaussadvice._base.types import Seed
 from gaussadvice._inputs.labels import labelled_rows
-from gaussadvice._inputs.rows import Table, as_table, chunk_rows, width_of_row
-from gaussadvice._model.batch_sums import BatchSums, width_of
+from gaussadvice._inputs.rows import Table, chunk_rows
+from gaussadvice._model.batch_sums import width_of
+from gaussadvice._sampling.piece import (
+    PIECES_PER_DOUBLING,
+    SINGLE_ROWS,
+    Draw,
+    Piece,
+    Reduction,
+    draw_piece,
+)
 
-Draw = Callable[[int, np.random.Generator], Any]
-
-_PIECES_PER_DOUBLING = 256
-"""So a piece never straddles a learner's batches, of which there are at most twice as many."""
-_SINGLE_ROWS = 2 * _PIECES_PER_DOUBLING
 _LOOKAHEAD = 1.04
 """Workers may run this far ahead of the rows told, so that they do not idle at each decision."""
 _VALUES_IN_FLIGHT, _FEWEST_IN_FLIGHT = 1 << 27, 64
-
-
-@dataclass(frozen=True)
-class Reduction:
-    """How a worker can turn rows into the sums that a learner wants."""
-
-    origin: Array
-    products: bool
-    labels: Labels
-    check: Callable[[Table], None]
-    is_wanted: bool
-
-    @cached_property
-    def fingerprint(self) -> int:
-        """Sums can serve another learner only if this is the same."""
-        return hash((self.origin.tobytes(), self.products, self.is_wanted))
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive rows from one random stream: as they were drawn, or as their sums."""
-
-    first_row: int
-    count: int
-    rows: Table | None = None
-    sums: "Array | None" = None
-
-    def table(self, dimension: int | None, labels: Labels) -> Table:
-        assert self.rows is not None
-        values = self.rows.values
-        if self.rows.labels is not None:
-            values = (
-                _Labelled(self.rows)
-                if isinstance(self.rows.labels, tuple)
-                else labelled_rows(self.rows.dense(), self.rows.labels)
-            )
-        return as_table(values, dimension, labels, self.first_row)
-
-
-class _Labelled:
-    """The least that passes for a frame."""
-
-    def __init__(self, table: Table) -> None:
-        self.columns, self._table = table.labels, table
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return self._table.dense()
 
 
 class Parallel:
@@ -85,7 +39,7 @@ class Parallel:
 
     @contextmanager
     def run(self, first_row: int, last_row: int | None, attempt: int = 0) -> Iterator["Pieces"]:
-        """A run that fails keeps its number and its finished work, to be taken up where it stopped."""
+        """A run that fails keeps its number and its finished work, so that it can be resumed."""
         stem = (*self._stem, self._runs, attempt)
         pieces = Pieces(self._draw, self._executor, stem, first_row, last_row, self._finished)
         try:
@@ -133,13 +87,13 @@ class Pieces:
         With `wait`, pieces that could be reduced are put off until there is a `reduction`.
         """
         if self._executor is None:
-            piece = _draw_piece(*self._next_task(reduction))
+            piece = draw_piece(*self._next_task(reduction))
             self._handed_out += piece.count
             yield piece
             return
         end = max(wanted, _LOOKAHEAD * self._handed_out)
         if wait and reduction is None:
-            end = min(end, max(_SINGLE_ROWS, self._handed_out + 1))
+            end = min(end, max(SINGLE_ROWS, self._handed_out + 1))
         end = min(end, self._last_row or end)
         width = width_of(len(reduction.origin), reduction.products) if reduction else 1
         room = max(_VALUES_IN_FLIGHT // width, _FEWEST_IN_FLIGHT)
@@ -147,7 +101,7 @@ class Pieces:
             draw, key, count, _ = self._next_task(reduction)
             name = key, count, reduction and reduction.fingerprint
             future = self._finished.pop(name, None) or self._executor.submit(
-                _draw_piece, draw, key, count, reduction
+                draw_piece, draw, key, count, reduction
             )
             self._in_flight.append((name, future))
         while True:
@@ -160,7 +114,7 @@ class Pieces:
 
     def _next_task(self, reduction: Reduction | None) -> tuple[Any, ...]:
         first = self._submitted
-        size = max(_power_of_two_below(first) // _PIECES_PER_DOUBLING, 1)
+        size = max(_power_of_two_below(first) // PIECES_PER_DOUBLING, 1)
         if reduction is not None:
             size = min(size, _power_of_two_below(chunk_rows(len(reduction.origin))))
         self._submitted = (first // size + 1) * size
@@ -175,57 +129,6 @@ class Pieces:
 
 def _power_of_two_below(n: int) -> int:
     return 1 << max(n.bit_length() - 1, 0)
-
-
-@lru_cache(maxsize=1)
-def _unpacked(packed: bytes) -> Draw:
-    import cloudpickle
-
-    draw: Draw = cloudpickle.loads(packed)
-    return draw
-
-
-def _draw_piece(
-    draw: Draw | bytes, key: tuple[int, ...], count: int, reduction: Reduction | None
-) -> Piece:
-    """Runs on a worker."""
-    draw = _unpacked(draw) if isinstance(draw, bytes) else draw
-    first_row, rng, tables = key[-1], np.random.default_rng(key), list[Table]()
-    dimension, labels = (len(reduction.origin), reduction.labels) if reduction else (None, None)
-    while (drawn := sum(map(len, tables))) < count:
-        rows = draw(count - drawn, rng)
-        if dimension is None and count - drawn == 1:
-            dimension = width_of_row(rows)
-        table = as_table(rows, dimension, labels, first_row + drawn).require(
-            1, "a parallel sampler"
-        )
-        tables.append(table.rows(0, count - drawn).copy())
-        dimension, labels = table.dimension, table.labels
-    if len(tables) > 1:
-        tables = [Table(np.concatenate([table.dense() for table in tables]), labels, first_row)]
-    table = tables[0]
-    if (
-        reduction
-        and reduction.is_wanted
-        and first_row >= _SINGLE_ROWS
-        and _is_worth_reducing(table, reduction)
-    ):
-        sums = BatchSums.empty(reduction.origin, 1, reduction.products)
-        sums.size = count
-        sums.add(table)
-        return Piece(first_row, count, sums=sums.sums[0])
-    return Piece(first_row, count, rows=table)
-
-
-def _is_worth_reducing(table: Table, reduction: Reduction) -> bool:
-    """Rows with a bad value go back whole, so that the good ones among them can be kept."""
-    if len(table) * table.dimension <= width_of(table.dimension, reduction.products):
-        return False
-    try:
-        reduction.check(table)
-    except ValueError:
-        return False
-    return True
 
 
 def parallel(draw: Draw, executor: Any = None, seed: Seed = None) -> Parallel:

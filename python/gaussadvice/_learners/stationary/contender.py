@@ -37,7 +37,7 @@ class Contender:
         self._anchor_point = target.point(anchor.distribution, batches.origin)
         self.follow = self.price = self.detour = self.predicted = 0.0
         """`price` is what choosing `follow` from the same rows could have hidden. `detour` is how
-        far the answer is from the average, and `predicted` the squared error that the fits expect."""
+        far the answer is from the average, and `predicted` the squared error that fits expect."""
         if all(map(self._is_anchor, stages.candidates)) or not self._try_following(stages):
             self.follow = self.price = 0.0
             alone = Stages([stages.edges[0], stages.edges[-1]], [anchor])
@@ -110,7 +110,7 @@ class Contender:
         return True
 
     def _nearest(self) -> Candidate:
-        """With a user's estimator the answer is one that it returned: the nearest to the average."""
+        """With a user's estimator the answer is one of its own: the nearest to the average."""
         distances = np.linalg.norm(self.wanderings, axis=1)
         self.detour = float(distances.min())
         return self._stages.candidates[int(distances.argmin())]

@@ -77,7 +77,7 @@ class Look:
             self.claims.append(Claim(empirical, self.plan.curve(batches.n)))
 
     def try_advice(self, candidates: Sequence[Candidate], worth: float, floor: float) -> None:
-        """A claim is made if its bound might be below `worth`. The estimate counts down to `floor`."""
+        """Claims if the bound might be below `worth`. The estimate counts down to `floor`."""
         noise = self.noise
         while candidates and not noise.trouble and self.plan.ledger.share_of(ADVICE):
             contender = Contender.among(candidates, self._target, self._batches, noise)
