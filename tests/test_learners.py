@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import gaussadvice as ga
+from any_sampler import nonsense, overfit
 from cases import (
     chi_square_count,
     correlated_pairs,
@@ -218,3 +219,10 @@ chunks = (advice.sample(4, seed) for seed in range(6))
 assert ga.learn_mean(chunks, advice, epsilon=0.1).n_samples == 24
 """
     assert peak_megabytes(script) < 500
+
+
+@pytest.mark.parametrize("fit", [overfit, nonsense])
+@pytest.mark.parametrize(("learn", "d"), [(ga.learn_mean, 300), (ga.learn_gaussian, 20)])
+def test_a_bad_fit_cannot_break_the_exact_guarantee(learn, d, fit):
+    truth = just_outside("dense", d, 0.1)
+    assert_rate_at_most(misses(learn, truth, standard(d), 200, 0.1, fit=fit), 0.05)

@@ -222,3 +222,8 @@ def test_the_fixed_bound_is_nearly_exact_for_a_noncentral_chi_square():
         estimate = stats.ncx2.ppf(share, 500, 90) - 500
         noise = Noise.ideal(500).of_error_estimate(1)
         assert 90 <= _core.fixed_error_bound(estimate, noise, stats.norm.isf(share)) < 93
+
+
+def test_alternating_correlations_are_not_cut_short(rng):
+    found = [survey_of(samplers.chain(-0.5)(rng, 10)(250)).noise.inflation for _ in range(40)]
+    assert np.mean(found) > 0.32  # The truth is 1/3.

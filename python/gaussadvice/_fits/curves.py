@@ -34,6 +34,7 @@ class Curves:
                 families["shift"] = -slope * smooth[:2]
                 families["blur"] = np.gradient(slope)[None]
         self._names, self._advices = list(families), len(vectors)
+        self._dimension = d
         self._sizes = [len(rows) for rows in families.values()]
         whitened = [whiten(families.pop(name)) for name in self._names]
         rows = np.concatenate(whitened or [whiten(np.empty((0, d)))])
@@ -54,7 +55,9 @@ class Curves:
                 weights[int(name.split()[1])] = amount
             elif used:
                 phrases.append(_phrase(name, amount, level=used == 1))
-        if single:
+        if single > self._dimension / 2:
+            phrases.append("changes throughout")
+        elif single:
             phrases.append(counted(single, "single coordinate", "single coordinates"))
         elif rest:
             phrases.append("small changes throughout")

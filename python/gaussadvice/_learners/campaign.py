@@ -15,7 +15,7 @@ from gaussadvice._learners.exact.procedure import ExactProcedure, ExactState
 from gaussadvice._learners.problem import Problem, Verdict
 from gaussadvice._learners.stationary.procedure import StationaryProcedure, StationaryState
 from gaussadvice._learners.targets import TARGETS, Target, UserFit
-from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._model.batch_sums import BatchSums, check_room
 from gaussadvice._sampling.repeats import Provenance
 from gaussadvice._sampling.simulate import Simulation
 
@@ -64,6 +64,8 @@ class Engine:
     def start(self, dimension: int, labels: Labels) -> None:
         campaign, problem = self.campaign, self.campaign.problem
         self.target: Target = TARGETS[problem.kind](problem.advices, dimension, self.user_fit)
+        if not problem.exact:  # Before any row is paid for.
+            check_room(dimension, self.target.capacity, self.target.products)
         kind = ExactProcedure if problem.exact else StationaryProcedure
         self.procedure: Any = kind(problem, self.target, campaign.budget)
         campaign.state = campaign.state or self.procedure.start()

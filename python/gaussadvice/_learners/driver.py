@@ -74,10 +74,12 @@ class _Run:
         engine = self.learner.engine
         simulation._skip(engine.campaign.simulated_draws)
         engine.flush()
+        target, problem = engine.target, None
+        if isinstance(target, MeanTarget):
+            problem = simulation._contradicts(target.yardstick)
         while not engine.is_done:
             engine.tell_simulated(simulation)
-            is_mean = isinstance(engine.target, MeanTarget)
-            if is_mean and (problem := simulation._contradicts(engine.target.yardstick)):  # type: ignore[attr-defined]
+            if problem:
                 engine.refuse(problem)
             yield
 

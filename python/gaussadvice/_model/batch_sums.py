@@ -41,6 +41,10 @@ def width_of(dimension: int, products: bool) -> int:
     return dimension * (dimension + 3) // 2 if products else dimension
 
 
+def check_room(dimension: int, capacity: int, products: bool) -> None:
+    check_size(f"a summary of {dimension:,} columns", capacity * width_of(dimension, products))
+
+
 @dataclass(slots=True)
 class BatchSums:
     """Row i belongs to batch i // size. When every batch is full, pairs merge and `size` doubles.
@@ -58,9 +62,8 @@ class BatchSums:
 
     @classmethod
     def empty(cls, origin: Array, capacity: int, products: bool = False) -> "BatchSums":
-        width = width_of(len(origin), products)
-        check_size(f"a summary of rows of {len(origin):,} columns", capacity * width)
-        return cls(origin, np.zeros((capacity, width)))
+        check_room(len(origin), capacity, products)
+        return cls(origin, np.zeros((capacity, width_of(len(origin), products))))
 
     @property
     def whole(self) -> Array:

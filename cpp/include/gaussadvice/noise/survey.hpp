@@ -26,6 +26,7 @@ inline constexpr double kCorrelation = 0.4;  // Neighbours that are more alike t
 inline constexpr Index kFewestBatches = 16;
 // Negative dependence is credited down to this part of the noise of independent batches.
 inline constexpr double kQuietest = 0.25;
+inline constexpr double kAlternating = 0.7;  // Below this part, the dependence is plainly negative.
 // A slow direction is sought in batches merged so many at a time, at so many deviations.
 inline constexpr Index kProbeGroups[] = {4, 16};
 inline constexpr double kProbeScore = 3.5;
@@ -121,8 +122,11 @@ inline Survey survey_noise(MatrixIn gram) {
   const double batches = static_cast<double>(count) / static_cast<double>(group);
   const double overall = detail::persistence(found.neighbours);
   const double beyond_lags = overall / (1 + 2 * std::max(found.neighbours, 0.0));
-  survey.trace = std::max(variance_of_mean(gram, survey.lags) * beyond_lags,
-                          kQuietest * found.trace / batches);
+  double variance = variance_of_mean(gram, survey.lags);
+  // Negative correlations often alternate, and a sum that ends on a negative one falls short.
+  if (variance < kAlternating * variance_of_mean(gram, 0))
+    variance = std::max(variance, variance_of_mean(gram, survey.lags + 1));
+  survey.trace = std::max(variance * beyond_lags, kQuietest * found.trace / batches);
   // The shape is that of one batch's covariance, with loud directions given their own persistence.
   const double scale = survey.trace / found.trace;
   const double loud = std::max(detail::persistence(found.loud_neighbours) / overall, 1.0);
