@@ -122,6 +122,12 @@ def test_one_wild_row_is_not_taken_for_a_direction(rng):
     assert survey_of(rows).noise.loudest < 4
 
 
+def test_centring_is_not_taken_for_a_slow_direction_in_very_wide_rows(rng):
+    noise = survey_of(rng.standard_normal((64, 200_000), dtype="f4")).noise
+    assert noise.lags == 1
+    assert noise.loudest < 1.5 * np.sqrt(200_000 / 64)
+
+
 def test_a_slow_direction_among_fast_ones_gets_its_long_run_variance(rng):
     found = [survey_of(samplers.chain(0.9, columns=1)(rng, 200)(1024)).noise for _ in range(20)]
     assert np.median([noise.loudest for noise in found]) > 12

@@ -50,7 +50,10 @@ inline double loudest_seen(MatrixIn gram, const Dependence& moments) {
     const Vector image = gram * weighted / moments.trace - lengths.cwiseProduct(weighted);
     return Vector(weights.cwiseProduct(image));
   });
-  const double share = eigenvalue / static_cast<double>(gram.rows());  // Of the trace.
+  // Centring makes every pair of batches disagree a little, which lifts all the eigenvalues.
+  const double count = static_cast<double>(gram.rows());
+  const double lift = weights.cwiseAbs2().dot(lengths) / count / (count - 1);
+  const double share = std::max(eigenvalue - lift, 0.0) / count;  // Of the trace.
   // Equal lengths take from a direction about its own share of it.
   return moments.trace * share * (equalise ? 1 + share / 2 : 1);
 }
