@@ -29,7 +29,8 @@ def forecast_of(engine: Engine) -> Forecast:
 def _totals(engine: Engine, state: Any, least: int) -> tuple[int, int]:
     """The counts at which it should end, and at which it must."""
     most = max(engine.procedure.most_rows(state), least)
-    return max(math.ceil(min(state.expected, most)), least), most
+    expected = engine.procedure.expected_rows(state, engine.n)
+    return max(math.ceil(min(expected, most)), least), most
 
 
 def result_of(engine: Engine) -> Learned[Any]:

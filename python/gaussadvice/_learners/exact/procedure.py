@@ -256,6 +256,9 @@ class ExactProcedure:
     def rows_without_advice(self, state: ExactState) -> int:
         return state.n_without_advice
 
+    def expected_rows(self, state: ExactState, n: int) -> float:
+        return state.expected
+
     def most_rows(self, state: ExactState) -> int:
         return state.n_fallback
 

@@ -22,6 +22,8 @@ from gaussadvice.results import Round
 
 _COMMIT = 0.4
 """Delta is divided for good by this part of the expected count, before a bound can pass."""
+_FIRST_PASSAGE = 0.8
+"""The advice's bound wanders as it falls and meets epsilon in this part of its trend's time."""
 _NOMINAL_EPSILON = 0.1
 """What costs are compared at, when there is only a budget."""
 _WORTH_REPORTING = 0.99
@@ -91,6 +93,10 @@ class StationaryProcedure:
 
     def rows_without_advice(self, state: StationaryState) -> int:
         return self._plan(state.noise, state.ledger).rows_without_advice
+
+    def expected_rows(self, state: StationaryState, n: int) -> float:
+        is_advised = state.expected < self._plan(state.noise, state.ledger).plain_rows
+        return n + (state.expected - n) * (_FIRST_PASSAGE if is_advised else 1)
 
     def most_rows(self, state: StationaryState) -> int:
         plain_rows = self._plan(state.noise, state.ledger).plain_rows
