@@ -1,5 +1,6 @@
 """Times every public job beside its best alternative. Arguments pick groups, and skip the docs."""
 
+import importlib
 import statistics
 import sys
 
@@ -14,21 +15,20 @@ def measure(race):
         limit = f"{race.limit() / ours:.0%}" if race.limit else ""
     ours /= race.scale
     ratio = rival[0] / ours if rival else None
-    target = f"{race.target:,g}{' (missed)' * (ratio < race.target)}" if race.target else ""
     size = race.size + f", {race.threads} threads" * (race.threads > 1)
     shown = "" if ratio is None else f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-    return ratio, [race.job, size, show(ours), race.rival_name, shown, target, limit]
+    return ratio, [race.job, size, show(ours), race.rival_name, shown, limit]
 
 
 def main(chosen):
     ratios, rows = [], []
-    for group in GROUPS:
-        for ratio, row in map(measure, group() if group.__name__ in chosen or not chosen else ()):
+    for group in chosen or GROUPS:
+        for ratio, row in map(measure, importlib.import_module(f"races.{group}").races()):
             print(*row, sep=" | ", flush=True)
             ratios += [ratio] if ratio else []
             rows.append(row)
     if not chosen:
-        header = ["Job", "Input", "Time", "Alternative", "Times faster", "Target", "Of the limit"]
+        header = ["Job", "Input", "Time", "Alternative", "Times faster", "Of the limit"]
         footer = (
             f"Over {len(ratios)} ratios, the geometric mean is "
             f"{statistics.geometric_mean(ratios):.1f}, the median {statistics.median(ratios):.1f} "

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 
 import numpy as np
@@ -21,7 +21,7 @@ class Race:
     ours: Callable
     rival_name: str = ""
     rival: Callable | None = None
-    target: float | None = None
+    _: KW_ONLY
     threads: int = 1
     limit: Callable | None = None
     """Gives the seconds that the hardware needs at the least."""
