@@ -44,6 +44,24 @@ def real_array(data: Data, what: str, labels: Labels = None, first_row: int = 0)
     refuse_entry(values, bad, what, "is not a real number", labels, first_row)
 
 
+def fill_missing(data: Data) -> Data:
+    """The data with NaN in each cell that is masked, None or pandas' NA."""
+    if isinstance(data, list | tuple) and any(map(np.ma.isMaskedArray, data)):
+        data = np.ma.stack(data)
+    if is_sparse(data) or (is_pandas(data) and all(dtype.kind in "fiub" for dtype in data.dtypes)):
+        return data
+    try:
+        values = np.asanyarray(data.compute() if hasattr(data, "compute") else data)
+    except ValueError:
+        return data
+    if np.ma.is_masked(values):
+        values = np.where(values.mask, np.nan, values.data)
+    if values.dtype.kind == "O" and values.ndim:
+        absent = [x is None or type(x).__name__ == "NAType" for x in values.flat]
+        values = np.where(np.reshape(absent, values.shape), np.nan, values)
+    return values if values.dtype.kind in "fiubO" and values.ndim else data
+
+
 def _convert(data: Data, what: str, labels: Labels, first_row: int) -> Array:
     if (
         isinstance(data, list | tuple)

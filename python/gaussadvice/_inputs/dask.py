@@ -9,14 +9,14 @@ from gaussadvice._base.types import Array, Data
 from gaussadvice._inputs.rows import S, Table, as_table, summarise
 
 
-def summarise_in_place(rows: Data, read: Callable[[Table], S]) -> S:
+def summarise_in_place(rows: Data, read: Callable[[Table], S], *, missing: bool = False) -> S:
     """`summarise`, for a `read` that keeps no state and so can run on a cluster."""
     if not (hasattr(rows, "rechunk") and hasattr(rows, "to_delayed") and rows.ndim == 2):
-        return summarise(rows, read)
+        return summarise(rows, read, missing=missing)
     from dask import delayed
 
     def read_block(block: Array, first_row: int) -> S | None:
-        return read(as_table(block, first_row=first_row)) if len(block) else None
+        return read(as_table(block, first_row=first_row, missing=missing)) if len(block) else None
 
     def merge(*parts: Any) -> Any:
         return sum(part for part in parts if part is not None) or None

@@ -9,7 +9,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import is_sparse, real_array, refuse_entry, require_finite
+from gaussadvice._inputs.arrays import (
+    fill_missing,
+    is_sparse,
+    real_array,
+    refuse_entry,
+    require_finite,
+)
 from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._inputs.rounding import EPSILON, resolution_of
@@ -30,6 +36,8 @@ class Table:
     labels: Labels = None
     first_row: int = 0
     """The position of the first row in its source, for error messages."""
+    incomplete: bool = False
+    """Whether the rows were read with `missing=True`, and a missing cell, now NaN, was found."""
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -46,12 +54,12 @@ class Table:
     def copy(self) -> "Table":
         """One that outlives the caller's buffer."""
         values = self.values.copy() if is_sparse(self.values) else np.array(self.values)
-        return Table(values, self.labels, self.first_row)
+        return Table(values, self.labels, self.first_row, self.incomplete)
 
     def rows(self, begin: int, end: int) -> "Table":
         if begin == 0 and end >= len(self):
             return self
-        return Table(self.values[begin:end], self.labels, self.first_row + begin)
+        return Table(self.values[begin:end], self.labels, self.first_row + begin, self.incomplete)
 
     def chunks(self) -> Iterator["Table"]:
         step = chunk_rows(self.dimension)
@@ -76,9 +84,23 @@ class Table:
         for chunk in self.chunks():
             require_finite(chunk.dense(), "rows", self.labels, chunk.first_row)
 
+    def has_missing(self) -> bool:
+        """Whether any cell is NaN. Refuses an infinite one."""
+        if isinstance(self.values, PackedBits) or self.values.dtype.kind != "f":
+            return False
+        found = False
+        for chunk in self.chunks():
+            if np.isfinite(chunk.values.data if is_sparse(chunk.values) else chunk.values).all():
+                continue
+            values, found = chunk.dense(), True
+            if (infinite := np.isinf(values)).any():
+                refuse_entry(values, infinite, "rows", "is infinite", self.labels, chunk.first_row)
+        return found
+
     def refuse_values(self) -> NoReturn:
         """Finds the entry that made a summary of these rows not finite."""
-        self.require_finite()
+        if not self.incomplete:
+            self.require_finite()
         for chunk in self.chunks():
             values = chunk.dense()
             if (large := np.abs(values.astype(float)) >= LARGEST_VALUE).any():
@@ -92,15 +114,32 @@ def chunk_rows(dimension: int) -> int:
 
 
 def as_table(
-    data: Data, dimension: int | None = None, labels: Labels = None, first_row: int = 0
+    data: Data,
+    dimension: int | None = None,
+    labels: Labels = None,
+    first_row: int = 0,
+    *,
+    missing: bool = False,
 ) -> Table:
-    """A vector is one row if it is `dimension` long, and otherwise one column."""
+    """A vector is one row if it is `dimension` long, and otherwise one column.
+
+    With `missing`, cells that are None, masked, NA or null come as NaN, and infinities are refused.
+    """
+    table = _read_table(data, dimension, labels, first_row, missing)
+    if missing:
+        table.incomplete = table.has_missing()
+    return table
+
+
+def _read_table(
+    data: Data, dimension: int | None, labels: Labels, first_row: int, missing: bool
+) -> Table:
     plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub"
     if plain and data.shape[1] == (dimension or data.shape[1]) > 0:  # Nothing to convert or align.
         return Table(data, labels, first_row)
     if isinstance(data, Iterator):
         # Each chunk is copied as it comes, since the iterator may reuse its buffer.
-        tables = as_tables(data, dimension, labels)
+        tables = as_tables(data, dimension, labels, missing=missing)
         chunks = [Table(table.dense().copy(), table.labels) for table in tables]
         if not chunks:
             raise ValueError("rows: at least 1 row is needed, but the iterator is empty")
@@ -112,7 +151,7 @@ def as_table(
     if is_sparse(data):
         values = data.tocsr()
     elif not isinstance(data, PackedBits):
-        values = real_array(data, "rows", found, first_row)
+        values = real_array(fill_missing(data) if missing else data, "rows", found, first_row)
     shape = values.shape
     if values.ndim == 1:
         values = values.reshape((1, -1) if dimension == shape[0] else (-1, 1))
@@ -145,25 +184,35 @@ def width_of_row(piece: Data) -> int | None:
 
 
 def as_tables(
-    data: Data, dimension: int | None = None, labels: Labels = None, first_row: int = 0
+    data: Data,
+    dimension: int | None = None,
+    labels: Labels = None,
+    first_row: int = 0,
+    *,
+    missing: bool = False,
 ) -> Iterator[Table]:
     """The nonempty chunks of an iterator, all laid out like the first; or the one table."""
     for chunk in data if isinstance(data, Iterator) else [data]:
         if dimension is None and chunk is not data:
             dimension = width_of_row(chunk)
-        table = as_table(chunk, dimension, labels, first_row)
+        table = as_table(chunk, dimension, labels, first_row, missing=missing)
         dimension, labels, first_row = table.dimension, table.labels, first_row + len(table)
         if len(table):
             yield table
 
 
 def summarise(
-    data: Data, read: Callable[[Table], S], dimension: int | None = None, labels: Labels = None
+    data: Data,
+    read: Callable[[Table], S],
+    dimension: int | None = None,
+    labels: Labels = None,
+    *,
+    missing: bool = False,
 ) -> S:
     """Adds up what `read` makes of the table, or of each chunk of an iterator."""
     if not hasattr(data, "__next__"):
-        return read(as_table(data, dimension, labels).require(1, "this"))
-    tables = as_tables(data, dimension, labels)
+        return read(as_table(data, dimension, labels, missing=missing).require(1, "this"))
+    tables = as_tables(data, dimension, labels, missing=missing)
     if (first := next(tables, None)) is None:
         raise ValueError("this needs at least 1 row, but the iterator has none")
     return reduce(operator.add, map(read, tables), read(first))

@@ -8,6 +8,7 @@ import numpy as np
 from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.arrays import frozen
 from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._inputs.dask import summarise_in_place
 from gaussadvice._inputs.labels import alignment, either, labelled
@@ -24,7 +25,7 @@ _MOST_ROUNDING_SHARE = 1e-3
 class Moments:
     """The count, mean and covariance of some rows. `a + b` describes the rows of both."""
 
-    __slots__ = ("_mean", "_resolution", "_scatter", "labels", "n")
+    __slots__ = ("labels", "location", "n", "resolution", "scatter")
 
     def __init__(
         self,
@@ -38,8 +39,22 @@ class Moments:
 
         `resolution` is the relative rounding error of the rows' values.
         """
-        self.n, self._mean, self._scatter, self.labels = n, mean, scatter, labels
-        self._resolution = resolution
+        self.n, self.location, self.scatter, self.labels = n, mean, scatter, labels
+        self.resolution = resolution
+
+    @classmethod
+    def unchecked(
+        cls,
+        n: int,
+        mean: Array,
+        scatter: "Array | None",
+        labels: Labels = None,
+        resolution: float = EPSILON,
+    ) -> "Moments":
+        """Takes over arrays that are known to be valid, and makes them read-only."""
+        return cls(
+            n, frozen(mean), None if scatter is None else frozen(scatter), labels, resolution
+        )
 
     @classmethod
     def from_rows(cls, rows: Data, *, covariance: bool = True) -> "Moments":
@@ -48,99 +63,115 @@ class Moments:
         With `covariance=False`, time is O(n d) and memory O(d). A Dask array is reduced
         where its chunks are.
         """
-        return summarise_in_place(rows, cls._of if covariance else cls._mean_of)
+        return summarise_in_place(rows, cls.from_table if covariance else cls.mean_from_table)
 
     @classmethod
-    def _of(cls, table: Table, covariance: bool = True) -> "Moments":
+    def from_table(cls, table: Table, covariance: bool = True) -> "Moments":
         if covariance:
             check_square(table.values.shape[1])
         total = None
         for rows in table.floats():
             mean, scatter = _core.moments(rows, covariance) or table.refuse_values()
-            part = cls(len(rows), mean, scatter, table.labels, table.resolution)
+            part = cls.unchecked(len(rows), mean, scatter, table.labels, table.resolution)
             total = part if total is None else total + part
         assert total is not None
         return total
 
     @classmethod
-    def _mean_of(cls, table: Table) -> "Moments":
-        return cls._of(table, covariance=False)
+    def mean_from_table(cls, table: Table) -> "Moments":
+        return cls.from_table(table, covariance=False)
 
     @property
     def dimension(self) -> int:
-        return len(self._mean)
+        return len(self.location)
 
     @property
     def mean(self) -> Any:
-        return labelled(self._mean, self.labels)
+        return labelled(self.location, self.labels)
 
     @property
     def covariance(self) -> Any:
         """The unbiased sample covariance, as `numpy.cov` gives."""
-        return labelled(self._covariance, self.labels)
+        return labelled(self.sample_covariance, self.labels)
 
     @property
-    def _full_scatter(self) -> Array:
-        if self._scatter is None:
+    def full_scatter(self) -> Array:
+        if self.scatter is None:
             raise ValueError("these moments were read with covariance=False")
-        return self._scatter
+        return self.scatter
 
     @property
-    def _covariance(self) -> Array:
+    def sample_covariance(self) -> Array:
         if self.n < 2:
             raise ValueError(f"a covariance needs at least 2 rows, but got {self.n}")
-        return self._full_scatter / (self.n - 1)
+        return self.full_scatter / (self.n - 1)
 
     @property
     def distribution(self) -> Gaussian:
         """The empirical Gaussian, which can serve as advice."""
-        covariance = self._covariance
-        if self._resolution > EPSILON:
-            covariance = _without_rounding(covariance, self._mean, self._resolution)
+        covariance = self.sample_covariance
+        if self.resolution > EPSILON:
+            covariance = _without_rounding(covariance, self.location, self.resolution)
         summing = EPSILON * min(max(math.sqrt(self.n) / 4, 1), _MOST_SUMMING_ERROR)
-        return Gaussian._of(self._mean.copy(), covariance, self.labels, summing, self._resolution)
+        return Gaussian._of(self.location.copy(), covariance, self.labels, summing, self.resolution)
 
-    def _since(self, earlier: "Moments") -> "Moments":
+    def since(self, earlier: "Moments") -> "Moments":
         """Of the rows that came after `earlier`, which describes the first of these."""
         n = self.n - earlier.n
-        shift = self._mean - earlier._mean
+        shift = self.location - earlier.location
         scatter = None
-        if self._scatter is not None:
+        if self.scatter is not None:
             weighted = shift * math.sqrt(earlier.n * self.n / n)
-            scatter = self._scatter - earlier._full_scatter - weighted[:, None] * weighted
-        mean = self._mean + shift * (earlier.n / n)
-        return Moments(n, mean, scatter, self.labels, self._resolution)
+            scatter = self.scatter - earlier.full_scatter - weighted[:, None] * weighted
+        mean = self.location + shift * (earlier.n / n)
+        return Moments.unchecked(n, mean, scatter, self.labels, self.resolution)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
             return NotImplemented
-        mean, scatter = other._mean, other._scatter
+        mean, scatter = other.location, other.scatter
         if (order := alignment(other.labels, self.labels, "moments")) is not None:
             mean, scatter = mean[order], None if scatter is None else scatter[np.ix_(order, order)]
-        if len(mean) != len(self._mean):
+        if len(mean) != len(self.location):
             raise ValueError(f"cannot merge moments of {self.dimension} and {len(mean)} columns")
         n = self.n + other.n
-        shift, share = mean - self._mean, other.n / n
+        shift, share = mean - self.location, other.n / n
         merged = None
-        if self._scatter is not None and scatter is not None:
+        if self.scatter is not None and scatter is not None:
             weighted = shift * math.sqrt(self.n * share)
             merged = weighted[:, None] * weighted
-            merged += self._scatter
+            merged += self.scatter
             merged += scatter
         shift *= share
-        shift += self._mean
-        resolution = max(self._resolution, other._resolution)
-        return Moments(n, shift, merged, either(self.labels, other.labels), resolution)
+        shift += self.location
+        resolution = max(self.resolution, other.resolution)
+        return Moments.unchecked(n, shift, merged, either(self.labels, other.labels), resolution)
 
     def __radd__(self, other: int) -> "Moments":
         """Lets `sum` start from 0."""
         return self if other == 0 else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Moments, (self.n, self._mean, self._scatter, self.labels, self._resolution)
+        return Moments, (self.n, self.location, self.scatter, self.labels, self.resolution)
 
     def __repr__(self) -> str:
         return f"Moments(n={self.n:,}, d={self.dimension})"
+
+    # Former names, until their users have switched.
+    @property
+    def _mean(self) -> Array:
+        return self.location
+
+    @property
+    def _scatter(self) -> "Array | None":
+        return self.scatter
+
+    @property
+    def _resolution(self) -> float:
+        return self.resolution
+
+    _full_scatter, _covariance, _since = full_scatter, sample_covariance, since
+    _of, _mean_of = from_table, mean_from_table
 
 
 def _without_rounding(covariance: Array, mean: Array, resolution: float) -> Array:
