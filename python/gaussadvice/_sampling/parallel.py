@@ -32,10 +32,7 @@ class Parallel:
     def __init__(self, draw: Draw, executor: Any, seed: Seed) -> None:
         self._draw, self._stem, self._runs = draw, random_key(seed)[:2], 0
         self._finished: dict[Any, Any] = {}
-        # Dask would take two equal calls for one.
-        self._executor = (
-            executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
-        )
+        self._executor = executor
 
     @contextmanager
     def run(self, first_row: int, last_row: int | None, attempt: int = 0) -> Iterator["Pieces"]:
@@ -74,6 +71,9 @@ class Pieces:
         self._executor, self._stem, self._last_row = executor, stem, last_row
         self._handed_out = self._submitted = first_row
         self._in_flight: deque[Any] = deque()
+        # Dask would take two equal calls for one. Its own futures are used, not those of
+        # `get_executor`, which fail if a worker dies just as its result is collected.
+        self._options = {"pure": False} if hasattr(executor, "get_executor") else {}
         if executor is not None and type(executor).__name__ != "ThreadPoolExecutor":
             import cloudpickle  # Unlike pickle, it takes lambdas and functions from a notebook.
 
@@ -100,9 +100,7 @@ class Pieces:
         while self._submitted < end and len(self._in_flight) < room:
             draw, key, count, _ = self._next_task(reduction)
             name = key, count, reduction and reduction.fingerprint
-            future = self._finished.pop(name, None) or self._executor.submit(
-                draw_piece, draw, key, count, reduction
-            )
+            future = self._finished.pop(name, None) or self._submit(draw, key, count, reduction)
             self._in_flight.append((name, future))
         while True:
             piece = self._in_flight[0][1].result()
@@ -111,6 +109,9 @@ class Pieces:
             yield piece
             if not (self._in_flight and self._in_flight[0][1].done()):
                 return
+
+    def _submit(self, *task: Any) -> Any:
+        return self._executor.submit(draw_piece, *task, **self._options)
 
     def _next_task(self, reduction: Reduction | None) -> tuple[Any, ...]:
         first = self._submitted
@@ -123,7 +124,10 @@ class Pieces:
 
     def cancel(self) -> dict[Any, Any]:
         """Returns the work that had begun, unless it has failed already."""
-        begun = [(name, future) for name, future in self._in_flight if not future.cancel()]
+        for _, future in self._in_flight:
+            if not future.done():
+                future.cancel()
+        begun = [(name, future) for name, future in self._in_flight if not future.cancelled()]
         return {name: f for name, f in begun if not (f.done() and f.exception())}
 
 
