@@ -1,5 +1,8 @@
 """Whatever users hold, as a real NumPy array; anything else is refused by position."""
 
+import math
+import sys
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NoReturn
@@ -8,112 +11,112 @@ import numpy as np
 
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of, name_of
+from gaussadvice._inputs.cells import NUMERIC_KINDS, Cells, is_sparse
+from gaussadvice._inputs.containers import cells_of
+from gaussadvice._inputs.labels import ROW_NAME_COLUMNS, alignment, either, unique
+from gaussadvice._inputs.refusals import refuse_entry, require_finite, spells_a_number
 
-_NUMBERS = (Real, Decimal, np.bool_)
-
-
-def is_sparse(data: Data) -> bool:
-    return hasattr(data, "tocsr")
+__all__ = [
+    "as_vector",
+    "frozen",
+    "is_sparse",
+    "real_array",
+    "real_values",
+    "refuse_entry",
+    "require_finite",
+    "vector_of",
+]
 
 
 def real_array(data: Data, what: str, labels: Labels = None, first_row: int = 0) -> Array:
     """A bool, integer or float array: a view where possible. NaN and infinity pass."""
-    values = data if type(data) is np.ndarray else _convert(data, what, labels, first_row)
-    if values.dtype.kind in "fiub":
-        return values
-    if values.dtype.names and values.ndim == 1:
-        raise ValueError(f"{what}: a structured array is not a table; wrap it in a DataFrame")
-    if values.dtype.kind == "O" and all(
-        issubclass(t, _NUMBERS) for t in set(map(type, values.flat))
-    ):
-        return values.astype(float)
-    if values.ndim == 0 and values.dtype.kind == "O":
-        raise TypeError(
-            f"{what} must be an array, a frame or nested lists, not {type(data).__name__}"
+    if type(data) is np.ndarray and data.dtype.kind in NUMERIC_KINDS:
+        return data
+    cells = cells_of(data, what)
+    return real_values(cells.values, what, either(labels, cells.labels), first_row)
+
+
+def real_values(
+    values: Any, what: str, labels: Labels = None, first_row: int = 0, *, missing: bool = False
+) -> Array:
+    """`real_array`, for the values of `Cells`.
+
+    None and pandas' NA become NaN. So does a masked cell with `missing`; otherwise it is refused.
+    """
+    if is_sparse(values):
+        check_size(f"a dense copy of {what}", math.prod(values.shape))
+        values = values.toarray()
+    if values.dtype.kind in "mM":
+        raise ValueError(f"{what}: real numbers are needed, not dates or times ({values.dtype})")
+    if isinstance(values, np.ma.MaskedArray):
+        mask = np.ma.getmaskarray(values)
+        if mask.any() and not missing:
+            refuse_entry(values.data, mask, what, "is masked", labels, first_row)
+        is_numeric = values.dtype.kind in NUMERIC_KINDS
+        values = np.where(mask, np.nan, values.data if is_numeric else values.astype(object))
+    if values.dtype.kind == "O":
+        values = _from_objects(values, what)
+    if values.dtype.kind not in NUMERIC_KINDS:
+        _refuse_what_is_not_real(values, what, labels, first_row)
+    return np.asarray(values)
+
+
+def _from_objects(objects: Array, what: str) -> Array:
+    """Floats, if every object is a number or stands for a missing one."""
+    kinds, absent = set(map(type, objects.flat)), _absent_kinds()
+    if objects.ndim == 0 and not all(map(_is_number, kinds)):
+        kind = kinds.pop()
+        hint = (
+            "; if it gives rows or chunks, wrap it in iter()" if issubclass(kind, Iterable) else ""
         )
-    if values.dtype.kind == "c" and values.imag.any():
+        raise TypeError(
+            f"{what} must be an array, a frame or nested lists, not {kind.__name__}{hint}"
+        )
+    if kinds & absent:
+        is_absent = np.array([type(entry) in absent for entry in objects.flat])
+        objects = np.where(is_absent.reshape(objects.shape), np.nan, objects)
+    if not all(map(_is_number, kinds - absent)):
+        return objects
+    try:
+        return objects.astype(float)
+    except OverflowError as error:
+        raise ValueError(f"{what}: a value is too large for double precision") from error
+
+
+def _absent_kinds() -> set[type]:
+    not_available = getattr(sys.modules.get("pandas"), "NA", None)
+    return {type(None), type(not_available), type(np.ma.masked)}
+
+
+def _is_number(kind: type) -> bool:
+    """NumPy's durations count themselves as integers."""
+    return issubclass(kind, Real | Decimal | np.bool_) and not issubclass(kind, np.timedelta64)
+
+
+def _refuse_what_is_not_real(values: Array, what: str, labels: Labels, first_row: int) -> NoReturn:
+    if values.dtype.kind == "c":
         bad = values.imag != 0
     else:
-        # NumPy turns every number in a list to text if one entry is.
-        entries = np.array(data, dtype=object) if isinstance(data, list | tuple) else values
-        values = entries
-        bad = np.reshape([not isinstance(x, _NUMBERS) for x in entries.flat], entries.shape)
+        bad = np.array([not _is_number(type(entry)) for entry in values.flat], bool)
+        # One word turns a file's whole column to text. That word is to blame, not the first cell.
+        words = bad & ~np.array([spells_a_number(entry) for entry in values.flat], bool)
+        bad = (words if words.any() else bad).reshape(values.shape)
     if not bad.any():
         raise ValueError(f"{what}: real numbers are needed, not {values.dtype}")
     refuse_entry(values, bad, what, "is not a real number", labels, first_row)
 
 
-def fill_missing(data: Data) -> Data:
-    """The data with NaN in each cell that is masked, None or pandas' NA."""
-    if isinstance(data, list | tuple) and any(map(np.ma.isMaskedArray, data)):
-        data = np.ma.stack(data)
-    if is_sparse(data) or (is_pandas(data) and all(dtype.kind in "fiub" for dtype in data.dtypes)):
-        return data
-    try:
-        values = np.asanyarray(data.compute() if hasattr(data, "compute") else data)
-    except ValueError:
-        return data
-    if np.ma.is_masked(values):
-        values = np.where(values.mask, np.nan, values.data)
-    if values.dtype.kind == "O" and values.ndim:
-        absent = [x is None or type(x).__name__ == "NAType" for x in values.flat]
-        values = np.where(np.reshape(absent, values.shape), np.nan, values)
-    return values if values.dtype.kind in "fiubO" and values.ndim else data
-
-
-def _convert(data: Data, what: str, labels: Labels, first_row: int) -> Array:
-    if (
-        isinstance(data, list | tuple)
-        and data
-        and hasattr(data[0], "mask")
-        and not is_pandas(data[0])
-    ):
-        data = np.ma.stack(data)
-    if is_pandas(data):
-        dtypes = set(data.dtypes) if data.ndim == 2 else {data.dtype}
-        plain = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
-        if not plain and all(dtype.kind in "fiub" for dtype in dtypes):
-            data = data.to_numpy(dtype=float, na_value=np.nan)
-        else:
-            data = data.to_numpy()
-    elif is_sparse(data):
-        check_size(f"a dense copy of {what}", np.prod(data.shape, dtype=float))
-        data = data.toarray()
-    elif hasattr(data, "mask") and np.ma.is_masked(data):
-        refuse_entry(data.data, data.mask, what, "is masked", labels, first_row)
-    try:
-        return np.asarray(data)
-    except ValueError as error:
-        raise ValueError(f"{what}: the rows differ in length") from error
-
-
-def refuse_entry(
-    values: Array, bad: Array, what: str, problem: str, labels: Labels = None, first_row: int = 0
-) -> NoReturn:
-    """Names the first entry at which `bad` holds."""
-    at = np.unravel_index(np.argmax(bad), bad.shape)
-    value: Any = values[at]
-    shown = repr(value.item() if isinstance(value, np.generic) else value)
-    if len(at) == 2:
-        shown += f" at row {first_row + at[0]}, column {name_of(labels, at[1])!r}"
-    elif len(at) == 1:
-        shown += f" at entry {name_of(labels, at[0])!r}"
-    raise ValueError(f"{what}: the value {shown[-200:]} {problem}")
-
-
-def require_finite(values: Array, what: str, labels: Labels = None, first_row: int = 0) -> None:
-    finite = np.isfinite(values)
-    if not finite.all():
-        refuse_entry(values, ~finite, what, "is NaN or infinite", labels, first_row)
-
-
 def as_vector(data: Data, what: str, wanted: Labels = None) -> tuple[Array, Labels]:
     """A finite float64 vector, which may share the caller's memory, in the order of `wanted`."""
-    if is_pandas(data) and data.ndim == 2 and data.shape[1] == 1 < len(data):
-        data = data.iloc[:, 0]
-    labels = labels_of(data, what)
-    values = real_array(data, what, labels)
+    return vector_of(cells_of(data, what), what, wanted)
+
+
+def vector_of(cells: Cells, what: str, wanted: Labels = None) -> tuple[Array, Labels]:
+    """`as_vector`, for cells that are out of their container."""
+    values, labels = cells.values, cells.labels
+    if values.ndim == 2 and labels is not None:
+        values, labels = _vector_in_frame(cells)
+    values = real_values(values, what, unique(labels, what))
     if values.size == 0 or values.size != max(values.shape, default=1):
         raise ValueError(f"{what} must be a vector, but has shape {values.shape}")
     values = values.reshape(-1).astype(float, copy=False)
@@ -122,6 +125,23 @@ def as_vector(data: Data, what: str, wanted: Labels = None) -> tuple[Array, Labe
     return values if order is None else values[order], either(wanted, labels)
 
 
+def _vector_in_frame(cells: Cells) -> tuple[Any, Labels]:
+    """A frame holds a vector as one row, as one column, or as a column beside one of names."""
+    values, labels, row_labels = cells
+    count, width = values.shape
+    if width == 1:  # The column's name says what the numbers are, and not which.
+        return values[:, 0], row_labels if count > 1 else None
+    if width == 2 and count > 1 and not is_sparse(values):
+        names = tuple(values[:, 0].tolist())
+        are_words = all(isinstance(name, str) for name in names)
+        if are_words or labels[0] in ROW_NAME_COLUMNS:
+            return values[:, 1], names
+    if count == 1 and labels[0] in ROW_NAME_COLUMNS:
+        return values[:, 1:], labels[1:]
+    return values, labels
+
+
 def frozen(values: Array) -> Array:
+    """The array, which can no longer be written to."""
     values.setflags(write=False)
     return values

@@ -4,9 +4,23 @@ import numpy as np
 
 from gaussadvice import _core
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import as_vector, real_array, refuse_entry, require_finite
-from gaussadvice._inputs.labels import alignment, either, is_pandas, labels_of, name_of, unique
+from gaussadvice._inputs.arrays import real_values, vector_of
+from gaussadvice._inputs.cells import Cells
+from gaussadvice._inputs.containers import cells_of
+from gaussadvice._inputs.labels import (
+    ROW_NAME_COLUMNS,
+    alignment,
+    are_the_same,
+    as_list,
+    either,
+    name_of,
+    unique,
+)
+from gaussadvice._inputs.refusals import refuse_entry, require_finite
 from gaussadvice._inputs.rounding import EPSILON, resolution_of
+
+_MOST_ASYMMETRY = 5e-4
+"""On the scale of correlations. Printing a matrix, or inverting a poor one, gives less."""
 
 
 def rank_tolerance(dimension: int, rounding: float) -> float:
@@ -15,6 +29,7 @@ def rank_tolerance(dimension: int, rounding: float) -> float:
 
 
 def inverse_or_zero(scale: Array) -> Array:
+    """The reciprocals, with 0 for that of 0."""
     return np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
 
 
@@ -26,16 +41,16 @@ def correlation_of(covariance: Array) -> Array:
 
 def as_covariance(data: Data, dimension: int, labels: Labels) -> tuple[Array, Labels, float]:
     """New variances or a new symmetric matrix, its labels, and the rounding unit it came with."""
-    if np.ndim(data) == 2 if hasattr(data, "shape") else _is_nested(data):
-        values, labels, rounding = as_symmetric(data, "covariance", dimension, labels)
+    cells = cells_of(data, "covariance")
+    if _is_a_matrix(cells, dimension):
+        values, labels, rounding = _symmetric(cells, "covariance", dimension, labels)
         variances = values.diagonal()
-        values = variances if np.count_nonzero(values) == np.count_nonzero(variances) else values
+        if np.count_nonzero(values) == np.count_nonzero(variances):
+            values = variances
     else:
-        variances, labels = as_vector(data, "covariance", labels)
-        values, rounding = (
-            np.full(dimension, variances) if np.ndim(data) == 0 else variances,
-            EPSILON,
-        )
+        variances, labels = vector_of(cells, "covariance", labels)
+        values = np.full(dimension, variances) if cells.values.ndim == 0 else variances
+        rounding = EPSILON
         if len(values) != dimension:
             raise ValueError(
                 f"covariance has {len(values)} variances, but the mean has {dimension} entries"
@@ -47,51 +62,96 @@ def as_covariance(data: Data, dimension: int, labels: Labels) -> tuple[Array, La
     return values.copy(), labels, rounding
 
 
+def _is_a_matrix(cells: Cells, dimension: int) -> bool:
+    """A frame can also hold variances: as a row, as a column, or as one beside their names."""
+    shape = cells.values.shape
+    if cells.labels is None or shape == (dimension, dimension) or dimension == 1:
+        return len(shape) == 2
+    return len(shape) == 2 and shape not in [(1, dimension), (dimension, 1), (dimension, 2)]
+
+
 def as_symmetric(
     data: Data, what: str, dimension: int | None = None, labels: Labels = None
 ) -> tuple[Array, Labels, float]:
-    """A finite symmetric matrix, which may share the caller's memory, in the order of `labels`."""
-    found = labels_of(data, what)
-    labels, values = either(labels, found), real_array(data, what, found)
+    """A finite symmetric matrix, its labels, and the rounding unit it came with.
+
+    It may share the caller's memory, and is in the order of `labels`. One triangle may be blank.
+    """
+    return _symmetric(cells_of(data, what), what, dimension, labels)
+
+
+def _symmetric(
+    cells: Cells, what: str, dimension: int | None, labels: Labels
+) -> tuple[Array, Labels, float]:
+    values, found, row_labels = _with_row_names_apart(cells)
+    values = real_values(values, what, unique(found, what), missing=True)
     rounding = resolution_of(values.dtype)
-    rows = columns = alignment(found, labels, what)
+    order = alignment(found, labels, what)
     if values.ndim != 2 or not values.size or values.shape != (dimension or len(values),) * 2:
         size = dimension or "d"
         raise ValueError(f"{what} must have shape ({size}, {size}), but has shape {values.shape}")
-    if is_pandas(data) and not data.index.equals(data.columns) and not _is_positional(data):
-        rows = alignment(unique(data.index, what), labels, f"{what} index")
-    values = values if rows is None else values[rows]
-    values = np.ascontiguousarray(values if columns is None else values[:, columns], float)
-    if _core.is_finite_and_symmetric(values):
-        return values, labels, rounding
-    require_finite(values, what, labels)
-    scale = np.sqrt(np.abs(values.diagonal()))
-    allowed = np.sqrt(rounding) * np.maximum(np.outer(scale, scale), np.abs(values))
-    if (bad := np.abs(values - values.T) > allowed).any():
-        i, j = np.argwhere(bad)[0]
-        raise ValueError(
-            f"{what} is not symmetric: entry ({name_of(labels, i)!r}, {name_of(labels, j)!r}) is "
-            f"{values[i, j]:g}, but its mirror image is {values[j, i]:g}"
-        )
-    return (values + values.T) / 2, labels, rounding
+    if row_labels is not None and not _merely_count(row_labels, found):
+        row_order = alignment(row_labels, found, f"{what} index")
+        values = values if row_order is None else values[row_order]
+    values = np.ascontiguousarray(values, float)
+    if not _core.is_finite_and_symmetric(values):
+        values = _symmetrised(_with_blanks_mirrored(values), what, found, rounding)
+    if order is not None:
+        values = values[np.ix_(order, order)]
+    return values, either(labels, found), rounding
 
 
-def _is_nested(data: Data) -> bool:
-    return isinstance(data, list | tuple) and len(data) > 0 and np.ndim(data[0]) > 0
+def _with_row_names_apart(cells: Cells) -> Cells:
+    """A frame without an index, such as Polars makes, has the rows' names as its first column."""
+    values, labels, _ = cells
+    if labels is None or values.ndim != 2 or values.shape[1] != values.shape[0] + 1:
+        return cells
+    names = tuple(values[:, 0].tolist())
+    are_words = all(isinstance(name, str) for name in names)
+    if are_words or labels[0] in ROW_NAME_COLUMNS or are_the_same(names, labels[1:]):
+        return Cells(values[:, 1:], labels[1:], names)
+    return cells
+
+
+def _merely_count(row_labels: Labels, labels: Labels) -> bool:
+    """Whether the rows are numbered from zero, and the columns are not."""
+    if labels is None:
+        return True
+    is_a_count = as_list(row_labels) == list(range(len(row_labels)))
+    return is_a_count and not are_the_same(row_labels, labels)
+
+
+def _with_blanks_mirrored(matrix: Array) -> Array:
+    """Fills the blanks of a matrix that was given as one triangle, in any order of its columns."""
+    blank = np.isnan(matrix)
+    is_a_triangle = np.count_nonzero(blank != blank.T) == matrix.size - len(matrix)
+    return np.where(blank, matrix.T, matrix) if is_a_triangle else matrix
+
+
+def _symmetrised(matrix: Array, what: str, labels: Labels, rounding: float) -> Array:
+    require_finite(matrix, what, labels)
+    scale = np.sqrt(np.abs(matrix.diagonal()))
+    sizes = np.maximum(np.outer(scale, scale), np.abs(matrix))
+    bad = np.abs(matrix - matrix.T) > max(_MOST_ASYMMETRY, np.sqrt(rounding)) * sizes
+    if not bad.any():
+        return matrix / 2 + matrix.T / 2
+    i, j = np.argwhere(bad)[0]
+    message = (
+        f"{what} is not symmetric: entry ({name_of(labels, i)!r}, {name_of(labels, j)!r}) is "
+        f"{matrix[i, j]}, but its mirror image is {matrix[j, i]}"
+    )
+    if not (np.triu(matrix, 1).any() and np.tril(matrix, -1).any()):
+        message += "; if this is one triangle, leave the other blank (NaN) and not zero"
+    raise ValueError(message)
 
 
 def indefinite(least: float) -> ValueError:
+    """The error for a covariance whose correlation matrix has this least eigenvalue."""
     return ValueError(
         f"covariance is not positive semidefinite: the least eigenvalue of its correlation matrix "
         f"is {least:.3g}. Coarse rounding or pairwise deletion of missing values does this. "
         "Compute it from complete rows, or clip its eigenvalues at zero"
     )
-
-
-def _is_positional(frame: Data) -> bool:
-    """Whether a frame's rows merely count up from zero, as after `read_csv`."""
-    counted = list(range(len(frame)))
-    return bool(frame.index.tolist() == counted and set(frame.columns) != set(counted))
 
 
 def _require_no_covariance_with_a_constant(matrix: Array, labels: Labels) -> None:

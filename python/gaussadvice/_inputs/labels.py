@@ -1,57 +1,114 @@
-"""Column labels: reading them, aligning by them, and putting them on results."""
+"""Column labels: matching one set with another, and putting them on results."""
 
+import datetime
 from collections import Counter
-from typing import Any
+from collections.abc import Hashable
+from contextlib import suppress
+from numbers import Real
+from typing import Any, NoReturn, SupportsInt
 
 import numpy as np
 
-from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._base.types import Array, Labels
 
-
-def is_pandas(data: Data) -> bool:
-    return hasattr(data, "iloc")
-
-
-def labels_of(data: Data, what: str) -> Labels:
-    """The columns of a frame, or the index of a Series."""
-    if is_pandas(data):
-        return unique(data.axes[-1], what)
-    return unique(tuple(data.columns), what) if hasattr(data, "columns") else None
+ROW_NAME_COLUMNS = ("", "Unnamed: 0", "__index_level_0__")
+"""What Polars, pandas and Arrow call a frame's index when they read it back as a column."""
+_MOST_SHOWN = 5
 
 
 def unique(labels: Labels, what: str) -> Labels:
-    if not getattr(labels, "is_unique", False):
-        counts: Counter[Any] = Counter(labels)
-        repeated = [label for label, count in counts.items() if count > 1]
-        if repeated:
-            raise ValueError(f"{what}: the label {repeated[0]!r} is repeated")
+    """The labels, once it is known that none is repeated."""
+    if labels is None or getattr(labels, "is_unique", False):
+        return labels
+    for label, count in Counter(as_list(labels)).items():
+        if count > 1:
+            raise ValueError(f"{what}: the label {label!r} is repeated")
     return labels
 
 
 def either(first: Labels, second: Labels) -> Labels:
+    """The first labels if there are any, and otherwise the second."""
     return second if first is None else first
 
 
 def alignment(found: Labels, wanted: Labels, what: str) -> "Array | None":
-    """Where each wanted label is among those found; None if nothing needs to move."""
+    """Where each wanted label is among those found; None if nothing needs to move.
+
+    A number or a date matches its own text, since a file's header comes back as text.
+    """
     if found is None or wanted is None or found is wanted:
         return None
-    found, wanted = _as_list(found), _as_list(wanted)
+    found, wanted = as_list(found), as_list(wanted)
     if found == wanted:
         return None
-    position = {label: i for i, label in enumerate(found)}
-    missing = [label for label in wanted if label not in position]
+    positions = _positions(unique(found, what), wanted)
+    if None in positions or len(found) != len(wanted):
+        _refuse_mismatch(found, wanted, positions, what)
+    return None if positions == list(range(len(found))) else np.array(positions)
+
+
+def are_the_same(found: Labels, wanted: Labels) -> bool:
+    """Whether two sets of labels can be aligned."""
+    return len(found) == len(wanted) and None not in _positions(as_list(found), as_list(wanted))
+
+
+def _positions(found: list[Hashable], wanted: list[Hashable]) -> list[int | None]:
+    unused = {label: i for i, label in enumerate(found)}
+    positions = [unused.pop(label, None) for label in wanted]
+    spare = {(isinstance(label, str), _value_of(label)): i for label, i in unused.items()}
+    for at, label in enumerate(wanted):
+        if positions[at] is None:
+            positions[at] = spare.pop((not isinstance(label, str), _value_of(label)), None)
+    return positions
+
+
+def _value_of(label: Hashable) -> Hashable:
+    """What a label and its text have in common."""
+    if isinstance(label, Real):
+        return label
+    text = str(label)
+    for parse in (int, float, datetime.datetime.fromisoformat):
+        with suppress(ValueError):
+            return parse(text)
+    return text
+
+
+def _refuse_mismatch(
+    found: list[Hashable], wanted: list[Hashable], positions: list[int | None], what: str
+) -> NoReturn:
+    missing = [label for label, at in zip(wanted, positions, strict=True) if at is None]
+    used = set(positions)
+    extra = [label for at, label in enumerate(found) if at not in used]
+    faults = []
     if missing:
-        raise ValueError(f"{what}: the labels {_some(missing)} are missing")
-    if len(found) > len(wanted):
-        known = set(wanted)
-        extra = [label for label in found if label not in known]
-        raise ValueError(f"{what}: the labels {_some(extra)} are unexpected")
-    return np.array([position[label] for label in wanted])
+        faults.append(f"the labels {_some(missing)} are missing")
+    if extra:
+        faults.append(f"the labels {_some(extra)} are unexpected")
+    raise ValueError(f"{what}: {', and '.join(faults)}{_likely_cause(missing, extra)}")
 
 
-def name_of(labels: Labels, column: Any) -> Any:
-    return int(column) if labels is None else _as_list(labels[column : column + 1])[0]
+def _likely_cause(missing: list[Hashable], extra: list[Hashable]) -> str:
+    alike = {_folded(label): label for label in extra}
+    for label in missing:
+        if (twin := alike.get(_folded(label))) is not None:
+            return f"; {twin!r} and {label!r} differ only in case or spaces, so rename one"
+    if len(extra) == 1 < len(missing) and all(str(label) in str(extra[0]) for label in missing):
+        return "; they are all in one label, so the file was read with the wrong separator"
+    for label in extra:
+        if label in (*ROW_NAME_COLUMNS, "Index"):
+            return f"; {label!r} may be a frame's index, so drop that column"
+    return ""
+
+
+def _folded(label: Hashable) -> str:
+    visible = (letter for letter in str(label).casefold() if letter.isprintable())
+    return "".join(visible).replace(" ", "")
+
+
+def name_of(labels: Labels, column: SupportsInt) -> Any:
+    """A column's label, or its number if there are no labels."""
+    at = int(column)
+    return at if labels is None else as_list(labels[at : at + 1])[0]
 
 
 def labelled(values: Array, labels: Labels) -> Any:
@@ -66,6 +123,7 @@ def labelled(values: Array, labels: Labels) -> Any:
 
 
 def labelled_rows(rows: Array, labels: Labels) -> Any:
+    """A frame if the labels came from pandas, and otherwise the array."""
     if labels is None or isinstance(labels, tuple):
         return rows
     import pandas as pd
@@ -73,9 +131,24 @@ def labelled_rows(rows: Array, labels: Labels) -> Any:
     return pd.DataFrame(rows, columns=labels, copy=False)
 
 
-def _as_list(labels: Labels) -> list[Any]:
-    return list(labels) if isinstance(labels, tuple) else labels.tolist()
+def as_list(labels: Labels) -> list[Hashable]:
+    """The labels as Python's own objects."""
+    return list(labels) if isinstance(labels, tuple | list) else labels.tolist()
 
 
-def _some(labels: list[Any]) -> str:
-    return repr(labels[:5]) + (f" and {len(labels) - 5} more" if len(labels) > 5 else "")
+def _some(labels: list[Hashable]) -> str:
+    rest = len(labels) - _MOST_SHOWN
+    return repr(labels[:_MOST_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+# Until their users import them from `frames`.
+def is_pandas(data: object) -> bool:
+    from gaussadvice._inputs import frames
+
+    return frames.is_pandas(data)
+
+
+def labels_of(data: object, what: str) -> Labels:
+    from gaussadvice._inputs import frames
+
+    return frames.labels_of(data, what)

@@ -1,4 +1,4 @@
-"""Column labels as JSON, for files that must run no code when they are opened."""
+"""Column labels as they are stored: in JSON, which runs no code when opened, or in a pickle."""
 
 import datetime
 from typing import Any
@@ -56,3 +56,24 @@ def _decode(stored: Any) -> Any:
     if kind == "Timestamp":
         return pd.Timestamp(parts[0]).tz_convert(parts[1]) if parts[1] else pd.Timestamp(parts[0])
     return {"Timedelta": pd.Timedelta, "Period": pd.Period, "Interval": pd.Interval}[kind](*parts)
+
+
+def labels_to_pickle(labels: Labels) -> Labels:
+    """Labels that open without pyarrow, in which pandas keeps text if it is installed."""
+    if labels is None or isinstance(labels, tuple):
+        return labels
+    import pandas as pd
+
+    if isinstance(labels, pd.MultiIndex):
+        return labels.set_levels([labels_to_pickle(level) for level in labels.levels])
+    may_hold_arrow = pd.StringDtype | pd.ArrowDtype | pd.CategoricalDtype
+    return labels.astype(object) if isinstance(labels.dtype, may_hold_arrow) else labels
+
+
+def labels_from_pickle(labels: Labels) -> Labels:
+    """Gives text the type that pandas would choose for it here."""
+    if labels is None or isinstance(labels, tuple):
+        return labels
+    if labels.nlevels > 1:
+        return labels.set_levels([level.infer_objects() for level in labels.levels])
+    return labels.infer_objects()

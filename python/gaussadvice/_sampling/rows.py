@@ -1,17 +1,28 @@
 """A sampler, an iterator or a table behind one request: some more rows."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from gaussadvice._base.types import Labels
-from gaussadvice._inputs.rows import Table, as_table, as_tables, chunk_rows, is_empty, width_of_row
+from gaussadvice._base.types import Data, Labels
+from gaussadvice._inputs.layout import is_empty, laid_out
+from gaussadvice._inputs.pieces import Pieces
+from gaussadvice._inputs.rows import as_table, stream_of
+from gaussadvice._inputs.table import Table, chunk_rows
 
 
 class RowSource:
-    """Rows are numbered from `n`, laid out as `dimension` and `labels` say or as the first are."""
+    """Rows are numbered from `n`, laid out as `dimension` and `labels` say or as the first are.
+
+    An iterator's small pieces are gathered for up to `patience` seconds, and never beyond the
+    rows that were asked for. So fast rows come in blocks, and slow ones as soon as they are made.
+    """
 
     def __init__(
-        self, source: Any, dimension: int | None = None, labels: Labels = None, n: int = 0
+        self,
+        source: Data,
+        dimension: int | None = None,
+        labels: Labels = None,
+        n: int = 0,
+        patience: float = 0,
     ) -> None:
         self.dimension, self.labels, self.n = dimension, labels, n
         self.chunk: Table | None = None
@@ -20,19 +31,23 @@ class RowSource:
         self.is_table = not self.is_sampler and not isinstance(source, Iterator)
         self.calls = self.first_call = 0
         """For a sampler: how many times it was called, and what it was first asked for."""
-        self._source = source
-        if isinstance(source, Iterator):
-            self._chunks = as_tables(source, dimension, labels, n)
-        elif hasattr(source, "sample") and not hasattr(source, "shape"):
+        self._source, self._patience = source, patience
+        stream = stream_of(source)
+        self._pieces = Pieces(iter(()) if stream is None else stream, dimension, labels, n)
+        if stream is not None:
+            return
+        if _is_distribution(source):
             raise TypeError("a distribution is not a source: pass simulate(distribution)")
-        elif self.is_table:
-            self._chunks = iter(())
+        if self.is_table:
             self._hold(as_table(source, dimension, labels, n))
 
     def peek(self, most: int) -> Table | None:
         """From 1 to `most` rows, which stay next in line; None if the source has ended."""
         if self.chunk is None or self.n == self.chunk.first_row + len(self.chunk):
-            chunk = self._call_sampler(most) if self.is_sampler else next(self._chunks, None)
+            if self.is_sampler:
+                chunk = self._call_sampler(most)
+            else:
+                chunk = self._pieces.next(most, self._patience)
             if chunk is None or not len(chunk):
                 return None
             self._hold(chunk)
@@ -41,11 +56,13 @@ class RowSource:
         return self.chunk.rows(skipped, skipped + most)
 
     def take(self, most: int) -> Table | None:
+        """`peek`, after which the rows are handed out."""
         table = self.peek(most)
         self.n += 0 if table is None else len(table)
         return table
 
     def renumber(self, change: int) -> None:
+        """Adds to the number of every row from here on."""
         self.n += change
         if self.chunk is not None:
             self.chunk = Table(self.chunk.values, self.labels, self.chunk.first_row + change)
@@ -60,4 +77,10 @@ class RowSource:
         self.calls, self.first_call = self.calls + 1, self.first_call or wanted
         if is_empty(rows):
             return None
-        return as_table(rows, self.dimension or width_of_row(rows), self.labels, self.n)
+        if isinstance(rows, Iterator):
+            return as_table(rows, self.dimension, self.labels, self.n)
+        return laid_out(rows, self.dimension, self.labels, self.n, is_piece=True)
+
+
+def _is_distribution(source: Data) -> bool:
+    return any(hasattr(type(source), density) for density in ("logpdf", "logpmf"))
