@@ -30,21 +30,17 @@ void register_matrices(py::module_& module) {
     return distances;
   });
 
-  // The lower factor, its inverse, and the trace of the inverse correlation matrix.
+  // The lower factor and its inverse.
   module.def(
       "cholesky",
-      [](MatrixIn matrix) -> std::optional<std::tuple<Matrix, Matrix, double>> {
+      [](MatrixIn matrix) -> std::optional<std::pair<Matrix, Matrix>> {
         const Index d = matrix.rows();
         require_square(matrix, d);
         Cholesky cholesky(d);
         if (!cholesky.factor(matrix)) return std::nullopt;
         Padded inverse(d, d);
         cholesky.invert_root(inverse);
-        double trace = 0;
-        for (Index i = 0; i < d; ++i)
-          trace += inverse.matrix().row(i).cwiseAbs2().dot(matrix.diagonal());
-        return std::tuple{Matrix(cholesky.upper().matrix().transpose()), Matrix(inverse.matrix()),
-                          trace};
+        return std::pair{Matrix(cholesky.upper().matrix().transpose()), Matrix(inverse.matrix())};
       },
       WithoutGil());
 }

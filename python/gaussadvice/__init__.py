@@ -12,6 +12,7 @@ from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import estimate_mean
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._model.counts import Counts
+from gaussadvice._model.covariance.base import Covariance
 from gaussadvice._model.distances import (
     hellinger,
     kl_divergence,
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BinaryProduct",
     "Counts",
+    "Covariance",
     "Gaussian",
     "GaussianLearner",
     "MeanLearner",
@@ -80,6 +82,10 @@ __all__ = [
     "total_variation",
     "total_variation_bounds",
 ]
+
+# Pickles name a class by its module, so the stored ones live here, wherever their files move.
+for _stored in (BinaryProduct, Counts, Covariance, Gaussian, Moments):
+    _stored.__module__ = __name__
 
 _HOMES = {
     **dict.fromkeys(("learn_gaussian", "learn_mean", "learn_product"), "_learners.learn"),

@@ -44,16 +44,16 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
 
     def fit(self, X: Data, y: Data = None) -> Self:
         labels = labels_of(X, "rows")
-        advice = [piece._aligned(labels) for piece in as_advices(self.advice, as_gaussian)] or None
+        advice = [piece.aligned(labels) for piece in as_advices(self.advice, as_gaussian)] or None
         estimate = estimate_gaussian(
             self._checked(X, reset=True, ensure_min_samples=3), advice, ordered=self.ordered
         )
         if labels is not None:
-            estimate = replace(estimate, distribution=estimate.distribution._with_labels(labels))
+            estimate = replace(estimate, distribution=estimate.distribution.with_labels(labels))
         self.estimate_ = estimate
         fitted = self.estimate_.distribution
-        self.location_, self.covariance_ = fitted._mean.copy(), fitted._covariance.copy()
-        self.precision_ = fitted._whitening.precision()
+        self.location_, self.covariance_ = fitted.location.copy(), fitted.spread.matrix.copy()
+        self.precision_ = fitted.whitening.precision()
         return self
 
     def score_samples(self, X: Data) -> Array:

@@ -1,7 +1,11 @@
 """How far can the advice be from what produced these rows?"""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+
 from gaussadvice._base.options import fraction, optional_flag
-from gaussadvice._base.types import Data
+from gaussadvice._base.types import Advice, Rows
 from gaussadvice._certificates import exact as exact_bounds
 from gaussadvice._certificates import stationary
 from gaussadvice._certificates.finding import Finding
@@ -10,7 +14,7 @@ from gaussadvice.results import Certificate
 
 
 def certify_mean(
-    rows: Data, advice: object, *, delta: float = 0.05, exact: bool | None = None
+    rows: Rows | Iterator[Rows], advice: Advice, *, delta: float = 0.05, exact: bool | None = None
 ) -> Certificate:
     """Bound the error of the advice's mean, from rows that it was not fitted to.
 
@@ -45,7 +49,7 @@ def certify_mean(
 
 
 def certify_gaussian(
-    rows: Data, advice: object, *, delta: float = 0.05, exact: bool | None = None
+    rows: Rows | Iterator[Rows], advice: Advice, *, delta: float = 0.05, exact: bool | None = None
 ) -> Certificate:
     """Bound the error of the advice's mean and covariance, from rows that it was not fitted to.
 

@@ -37,14 +37,17 @@ def find_discrepancies(
     with np.errstate(divide="ignore", invalid="ignore"):
         if covariance:
             table = as_table(rows, guess.dimension, guess.labels).require(4, "testing a covariance")
-            moments = Moments._of(table)
+            moments = Moments.from_table(table)
             inflation = _tail_inflation(table, moments)
             tests = [
                 _variances(moments, guess, inflation),
                 _correlations(moments, guess, inflation),
             ]
         else:
-            moments, tests = summarise(rows, Moments._mean_of, guess.dimension, guess.labels), []
+            moments, tests = (
+                summarise(rows, Moments.mean_from_table, guess.dimension, guess.labels),
+                [],
+            )
         tests.insert(0, _means(moments, guess))
     adjusted = _adjusted(np.concatenate([test[-1] for test in tests]), control)
     found, start = [], 0
@@ -67,16 +70,16 @@ def _tail_inflation(table: Table, moments: Moments) -> Array:
 
     A column's own tails often go unseen in a sample, so none counts as lighter than the average.
     """
-    scale = inverse_or_zero(np.sqrt(moments._full_scatter.diagonal() / moments.n))
+    scale = inverse_or_zero(np.sqrt(moments.full_scatter.diagonal() / moments.n))
 
     def squares_of(chunk: Table) -> Moments:
-        standard = np.subtract(chunk.dense(), moments._mean, dtype=float, casting="unsafe")
+        standard = np.subtract(chunk.dense(), moments.location, dtype=float, casting="unsafe")
         standard *= scale
-        return Moments._of(Table(np.square(standard, out=standard)))
+        return Moments.from_table(Table(np.square(standard, out=standard)))
 
     squares = reduce(operator.add, map(squares_of, table.chunks()))
-    fourth = squares._full_scatter / moments.n + np.outer(squares._mean, squares._mean)
-    ratios = fourth / (1 + 2 * np.square(correlation_of(moments._full_scatter)))
+    fourth = squares.full_scatter / moments.n + np.outer(squares.location, squares.location)
+    ratios = fourth / (1 + 2 * np.square(correlation_of(moments.full_scatter)))
     own = (3 * ratios.diagonal() - 1) / 2
     inflation = np.maximum(ratios, max(ratios.mean(), 1))
     np.fill_diagonal(inflation, np.maximum(own, max(own.mean(), 1)))
@@ -84,24 +87,30 @@ def _tail_inflation(table: Table, moments: Moments) -> Array:
 
 
 def _means(moments: Moments, advice: Gaussian) -> _Tests:
-    gap = np.abs(moments._mean - advice._mean)
-    gap[gap <= 1e-12 * np.abs(advice._mean)] = 0
-    if moments._scatter is None:
-        tails = special().ndtr(-gap * np.sqrt(moments.n / advice._variances))
+    gap = np.abs(moments.location - advice.location)
+    gap[gap <= 1e-12 * np.abs(advice.location)] = 0
+    if moments.scatter is None:
+        tails = special().ndtr(-gap * np.sqrt(moments.n / advice.spread.variances))
     else:
         tails = special().stdtr(
-            moments.n - 1, -gap * np.sqrt(moments.n / moments._covariance.diagonal())
+            moments.n - 1, -gap * np.sqrt(moments.n / moments.sample_covariance.diagonal())
         )
     pvalues = np.where(gap > 0, 2 * tails, 1)
-    return "mean", (np.arange(len(gap)),), advice._mean, moments._mean, pvalues
+    return "mean", (np.arange(len(gap)),), advice.location, moments.location, pvalues
 
 
 def _variances(moments: Moments, advice: Gaussian, inflation: Array) -> _Tests:
     sample, degrees = moments.distribution, (moments.n - 1) / inflation.diagonal()
-    statistic = degrees * sample._variances / advice._variances
+    statistic = degrees * sample.spread.variances / advice.spread.variances
     tails = np.minimum(special().chdtr(degrees, statistic), special().chdtrc(degrees, statistic))
-    pvalues = np.where(sample._varies | advice._varies, 2 * tails, 1)
-    return "variance", (np.arange(len(tails)),), advice._variances, sample._variances, pvalues
+    pvalues = np.where(sample.varies | advice.varies, 2 * tails, 1)
+    return (
+        "variance",
+        (np.arange(len(tails)),),
+        advice.spread.variances,
+        sample.spread.variances,
+        pvalues,
+    )
 
 
 def _correlations(moments: Moments, advice: Gaussian, inflation: Array) -> _Tests:
@@ -109,14 +118,14 @@ def _correlations(moments: Moments, advice: Gaussian, inflation: Array) -> _Test
     pairs = np.triu_indices(advice.dimension, 1)
     observed, advised = (
         correlation_of(matrix)[pairs].clip(-1 + 1e-12, 1 - 1e-12)
-        for matrix in (moments._covariance, advice._covariance)
+        for matrix in (moments.sample_covariance, advice.spread.matrix)
     )
     n = moments.n
     gap = np.arctanh(observed) - np.arctanh(advised) - advised / (2 * (n - 1))
     pvalues = 2 * special().stdtr(
         n - 2, -np.sqrt((n - 2) / inflation[pairs]) * np.sinh(np.abs(gap))
     )
-    defined = advice._varies & moments.distribution._varies
+    defined = advice.varies & moments.distribution.varies
     pvalues[~(defined[pairs[0]] & defined[pairs[1]])] = 1
     return "correlation", pairs, advised, observed, pvalues
 

@@ -15,7 +15,7 @@ from gaussadvice._sampling.readers import GaussianReader
 
 def mean_statistic(moments: Moments, candidate: Gaussian) -> float:
     """The count times the squared distance of the means: a noncentral chi-square."""
-    return moments.n * candidate._whitening.squared_norm(moments._mean - candidate._mean)
+    return moments.n * candidate.whitening.squared_norm(moments.location - candidate.location)
 
 
 def mean_bound(y: float, rank: int, n: int, delta: float) -> float:
@@ -25,9 +25,9 @@ def mean_bound(y: float, rank: int, n: int, delta: float) -> float:
 
 def likelihood_ratio(moments: Moments, candidate: Gaussian) -> float:
     """Twice the count times the KL divergence of the empirical Gaussian from the candidate."""
-    whitening = candidate._whitening
-    mean = whitening.whiten(moments._mean - candidate._mean)
-    return _core.likelihood_ratio(moments.n, mean, whitening.whiten_matrix(moments._full_scatter))
+    whitening = candidate.whitening
+    mean = whitening.whiten(moments.location - candidate.location)
+    return _core.likelihood_ratio(moments.n, mean, whitening.whiten_matrix(moments.full_scatter))
 
 
 def null_moments(dimension: int, count: int) -> tuple[float, float]:
@@ -83,7 +83,7 @@ def _few_rows_pvalue(table: Table, guess: Gaussian) -> float:
     n, d = len(table), guess.rank
     pairs, cells = n * (n - 1) / 2, d * (d + 1) / 2
     total = pairs * _core.covariance_statistic(
-        guess._whitening.whiten(table.dense().astype(float) - guess._mean)
+        guess.whitening.whiten(table.dense().astype(float) - guess.location)
     )
     variance = 4 * cells * pairs
     third = pairs * (8 * d * (d * d + 3 * d + 4) + 16 * (n - 2) * cells)

@@ -31,7 +31,7 @@ def examine_mean(rows: Data, advice: Gaussian, delta: float) -> Finding:
     mismatch = support_mismatch(batches.moments(labels), advice) or stray_noise(batches, advice)
     if mismatch:
         return Finding(batches.n, 0.0, problem=mismatch)
-    return _examine(batches, MeanMetric(advice), advice._mean - batches.origin, delta)
+    return _examine(batches, MeanMetric(advice), advice.location - batches.origin, delta)
 
 
 def examine_gaussian(rows: Data, advice: Gaussian, delta: float) -> Finding:

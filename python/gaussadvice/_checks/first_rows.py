@@ -22,7 +22,7 @@ class FirstRows:
     @classmethod
     def for_noise(cls, known: Gaussian | None, dimension: int) -> "FirstRows":
         """Under a known diagonal covariance, only some columns, so that the cost stays O(d)."""
-        if known is None or known._spread.ndim == 2:
+        if known is None or not known.spread.is_diagonal:
             return cls(np.zeros((_ROWS, dimension)))
         return cls(np.zeros((_ROWS if dimension <= 100 else _WIDE_ROWS, min(dimension, _COLUMNS))))
 
@@ -44,6 +44,6 @@ class FirstRows:
         """They are not centred on any particular point."""
         rows = self.rows
         if rows.shape[1] == known.dimension:
-            return np.ascontiguousarray(known._whitening.whiten(rows - rows[0]))
-        variances = known._varying[0][: rows.shape[1]]
+            return np.ascontiguousarray(known.whitening.whiten(rows - rows[0]))
+        variances = known.varying[0][: rows.shape[1]]
         return np.ascontiguousarray(rows[:, variances > 0] / np.sqrt(variances[variances > 0]))

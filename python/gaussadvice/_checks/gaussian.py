@@ -35,7 +35,7 @@ class GaussianChecks:
         """Ready to read rows, of which `table` has the first."""
         d = table.dimension
         step = -(-d // _FINGERPRINT_COLUMNS)
-        is_diagonal = known is not None and known._spread.ndim == 1
+        is_diagonal = known is not None and known.spread.is_diagonal
         return cls(
             known,
             _core.ColumnProfile(d),
@@ -56,7 +56,7 @@ class GaussianChecks:
         if pool.n < 2:
             return None
         model = self.known or pool.distribution
-        reference, count = model._varying
+        reference, count = model.varying
         fields, stray = self.profile.describe(reference)
         ratios, skewness, kurtosis, serial = map(laws.Range._make, fields)
         if stray >= 0:
@@ -65,7 +65,7 @@ class GaussianChecks:
             return "some values are so much larger than others that their powers overflow"
         if not count:
             return None if self.known else "every row is the same"
-        columns = laws.Columns(pool.n, count, model._spread, pool.labels)
+        columns = laws.Columns(pool.n, count, model.spread, pool.labels)
         return (
             laws.check_repeats(self.fingerprints.rows.T)
             or laws.check_serial(columns, serial)
@@ -80,27 +80,29 @@ class GaussianChecks:
         if not self.known and n < 2 * model.rank + 20:
             return None
         if scores.shape[1] == model.dimension:
-            return check_independence(model._whitening.whiten(scores), _INDEPENDENCE_MARGIN)
-        variances = model._varying[0][: scores.shape[1]]
+            return check_independence(model.whitening.whiten(scores), _INDEPENDENCE_MARGIN)
+        variances = model.varying[0][: scores.shape[1]]
         standard = scores[:, variances > 0] / np.sqrt(variances[variances > 0])
         return check_independence(standard, _INDEPENDENCE_MARGIN)
 
     def _check_whole_rows(self, model: Gaussian, pool: Moments) -> str | None:
-        rows, whitening, rank, n = self.first.rows, model._whitening, model.rank, pool.n
+        rows, whitening, rank, n = self.first.rows, model.whitening, model.rank, pool.n
         if self.known:
             standard = self.first.whitened(model)
             if laws.Roundness.of(standard) != laws.Roundness(1, 0):
                 return "the noise does not have the correlations of the known covariance"
-            if model._spread.ndim == 1:
+            if model.spread.is_diagonal:
                 return None
-            if model._is_left_by(rows - rows.mean(axis=0), pool._resolution):
+            if model.is_left_by(rows - rows.mean(axis=0), pool.resolution):
                 return f"the noise leaves the support of the known covariance, of rank {rank}"
             lengths = np.square(standard - standard.mean(axis=0)).sum(axis=1)
             return laws.check_radii(special().chdtr(rank, lengths * len(rows) / (len(rows) - 1)))
         if n < 2 * rank + 20:
             return None
         # A row's distance by the sample's own moments has a beta law (Wilks).
-        distances = np.square(whitening.whiten(rows - model._mean)).sum(axis=1) * n / (n - 1) ** 2
+        distances = (
+            np.square(whitening.whiten(rows - model.location)).sum(axis=1) * n / (n - 1) ** 2
+        )
         return laws.check_radii(
             special().betainc(rank / 2, (n - rank - 1) / 2, distances.clip(0, 1))
         )

@@ -19,6 +19,7 @@ from gaussadvice._base.laws import (
 from gaussadvice._base.types import Array, Labels
 from gaussadvice._inputs.covariance import correlation_of
 from gaussadvice._inputs.labels import name_of
+from gaussadvice._model.covariance.base import Covariance
 
 ALARM = 1e-9
 _EXPONENT = math.log(2 / ALARM)
@@ -35,18 +36,17 @@ class Range(NamedTuple):
 
 
 class Columns:
-    """The `count` columns that vary, of n rows whose variances or covariance are `spread`."""
+    """The `count` columns that vary, of n rows whose covariance is `spread`."""
 
-    def __init__(self, n: int, count: int, spread: Array, labels: Labels) -> None:
+    def __init__(self, n: int, count: int, spread: Covariance, labels: Labels) -> None:
         self.n, self.count, self._labels = n, count, labels
         # How far an average over correlated columns can stray, next to one column alone: the mean
         # squared correlation, its mean fourth power, and that mean in the row where it is largest.
         self.squares = self.fourths = self.cluster = 1 / count
-        if spread.ndim == 2:
-            squares = np.square(correlation_of(spread))
-            fourths = np.einsum("ij,ij->i", squares, squares) / count
-            self.squares, self.fourths = squares.sum() / count**2, fourths.sum() / count
-            self.cluster = fourths.max()
+        if not spread.is_diagonal:
+            squares, fourths = spread.correlation_sums()
+            self.squares, self.fourths = squares.sum() / count**2, fourths.sum() / count**2
+            self.cluster = fourths.max() / count
 
     def outside(self, values: Range, low: float, high: float) -> tuple[float, str] | None:
         if low <= values.least and values.most <= high:

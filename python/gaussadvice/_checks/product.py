@@ -49,7 +49,7 @@ class ProductChecks:
 
     def _check_batches(self, pool: Counts) -> str | None:
         scores = self.independence.scores
-        rates = pool._ones[: scores.shape[1]] / pool.n
+        rates = pool.tallies[: scores.shape[1]] / pool.n
         variances = rates * (1 - rates)
         used = variances * self.independence.batches.size >= _LEAST_BATCH_VARIANCE
         return check_independence(scores[:, used] / np.sqrt(variances[used]), _INDEPENDENCE_MARGIN)
@@ -78,7 +78,7 @@ class ProductChecks:
     def _check_sums(self, pool: Counts) -> str | None:
         """Sees dependence that is spread thinly, or lies among rare bits, as in one-hot rows."""
         bits = self.first.rows
-        sums, rates = bits.sum(axis=1), pool._ones[: bits.shape[1]] / pool.n
+        sums, rates = bits.sum(axis=1), pool.tallies[: bits.shape[1]] / pool.n
         n, variance = len(sums), float((rates * (1 - rates)).sum())
         if n * variance < 100:
             return None

@@ -52,8 +52,8 @@ def estimate_from_folds(
 ) -> Estimate:
     """`trust` is a factor for each column's correlations."""
     whole = sum(folds[1:], folds[0])
-    deviations = np.sqrt(whole._covariance.diagonal())
-    live = varies(deviations, whole._mean)
+    deviations = np.sqrt(whole.sample_covariance.diagonal())
+    live = varies(deviations, whole.location)
     with single_threaded_blas():
         guess, correction = (
             mixed_advice(advices, whole) if advices else (None, Correction(weights=()))
@@ -63,24 +63,24 @@ def estimate_from_folds(
     # a typical column's, as if seen in ten more rows.
     fallback = np.full(len(live), np.median(deviations[live]) ** 2 if live.any() else 1.0)
     if guess is not None:
-        fallback = np.where(guess._varies, guess._variances, fallback)
-    covariance, mean = np.diag(fallback * 10 / (whole.n + 10)), whole._mean.copy()
+        fallback = np.where(guess.varies, guess.spread.variances, fallback)
+    covariance, mean = np.diag(fallback * 10 / (whole.n + 10)), whole.location.copy()
     contributions, gain = np.ones(1), 0.0
     if live.any():
         cells, scale = np.ix_(live, live), deviations[live]
         units = np.outer(scale, scale)
-        correlation, trust = whole._covariance[cells] / units, trust[live]
+        correlation, trust = whole.sample_covariance[cells] / units, trust[live]
         damping = np.outer(trust, trust)
         np.fill_diagonal(damping, 1)
         splits = [_split(folds, k, live, units, damping) for k in range(len(folds))]
         prior = None if guess is None else _standardised(guess, live, units)
-        tolerance = rank_tolerance(len(scale), guess._rounding if guess else EPSILON)
+        tolerance = rank_tolerance(len(scale), guess.rounding if guess else EPSILON)
         with single_threaded_blas():
             mixed, contributions, gain, moved = _core.fit_stack(
                 correlation * damping, whole.n - 1, splits, prior, tolerance
             )
             if guess is not None:
-                offset = (whole._mean - guess._mean)[live] / scale
+                offset = (whole.location - guess.location)[live] / scale
                 mean[live] -= scale * stein_mean(offset, correlation, whole.n)
         covariance[cells] = mixed * units
         if contributions[-1] >= _WEIGHT_WORTH_NAMING:
@@ -88,7 +88,7 @@ def estimate_from_folds(
                 correction, phrases=(*correction.phrases, *covariance_phrases(moved))
             )
     return Estimate(
-        distribution=Gaussian._of(mean, covariance, whole.labels),
+        distribution=Gaussian.from_arrays(mean, covariance, whole.labels),
         weights=dict(zip(_core.STACK_MEMBERS, contributions.tolist(), strict=False)),
         advice_weight=float(contributions[_core.ADVICE_FREE_MEMBERS :].sum()),
         gain=gain,
@@ -104,7 +104,7 @@ def _read_folds(table: Table, ordered: bool) -> list[Moments]:
     runs = [slice(k * n // count, (k + 1) * n // count) for k in range(count)]
     parts = runs if ordered else [slice(k, None, count) for k in range(count)]
     try:
-        return [Moments._of(Table(table.values[part], table.labels), True) for part in parts]
+        return [Moments.from_table(Table(table.values[part], table.labels), True) for part in parts]
     except ValueError:
         pass  # That error counted rows within a fold.
     table.refuse_values()
@@ -115,12 +115,12 @@ def _split(
 ) -> tuple[Array, int, Array, float]:
     first, *others = folds[:k] + folds[k + 1 :]
     training, held = sum(others, first), folds[k]
-    shift = held._mean - training._mean
-    second_moments = held._full_scatter / held.n + shift[:, None] * shift
+    shift = held.location - training.location
+    second_moments = held.full_scatter / held.n + shift[:, None] * shift
     cells: Any = ... if live.all() else np.ix_(live, live)
     share = held.n / (held.n + training.n)
     return (
-        training._covariance[cells] / units * damping,
+        training.sample_covariance[cells] / units * damping,
         training.n - 1,
         second_moments[cells] / units,
         share,
@@ -129,8 +129,8 @@ def _split(
 
 def _standardised(advice: Gaussian, live: Array, units: Array) -> Array:
     """The advice's covariance; a column that it holds constant borrows the sample's variance."""
-    covariance: Array = advice._covariance[np.ix_(live, live)] / units
-    constant = np.flatnonzero(~advice._varies[live])
+    covariance: Array = advice.spread.matrix[np.ix_(live, live)] / units
+    constant = np.flatnonzero(~advice.varies[live])
     covariance[constant] = covariance[:, constant] = 0
     covariance[constant, constant] = 1
     return covariance

@@ -31,14 +31,14 @@ def estimate_mean(rows: Data, advice: Any) -> Estimate:
     first = FirstRows.for_noise(guess, guess.dimension)
 
     def read(table: Table) -> Moments:
-        moments = Moments._mean_of(table)
+        moments = Moments.mean_from_table(table)
         first.keep(table)
         return moments
 
     moments = summarise(rows, read, guess.dimension, guess.labels)
     noise = Roundness.of(first.whitened(guess), _ALARM)
     if noise.spread > _TOLERABLE_SPREAD:
-        plain = guess._moved_to(moments._mean)._with_labels(moments.labels)
+        plain = guess.moved_to(moments.location).with_labels(moments.labels)
         return Estimate(plain, {"advice": 0.0, "sample mean": 1.0}, 0.0, 0.0, moments.n, guess.rank)
     return mean_estimate(moments, advices, noise.scale)
 
@@ -47,12 +47,12 @@ def mean_estimate(moments: Moments, advices: Sequence[Gaussian], noise: float = 
     advice, fit = advices[0], MeanFitter(advices)(moments, noise)
     fitted = fit.candidate
     if advice.rank < advice.dimension:  # Where there is no noise, the rows' mean is exact.
-        whitening, offset = advice._whitening, moments._mean - advice._mean
+        whitening, offset = advice.whitening, moments.location - advice.location
         exact = offset - whitening.colour(whitening.whiten(offset))
-        fitted = advice._moved_to(fitted._mean + exact)
+        fitted = advice.moved_to(fitted.location + exact)
     weight = max(1 - fit.freedom / max(advice.rank, 1), 0.0)
     return Estimate(
-        distribution=fitted._with_labels(moments.labels),
+        distribution=fitted.with_labels(moments.labels),
         weights={"advice": weight, "sample mean": 1 - weight},
         advice_weight=weight,
         gain=noise * (advice.rank - fit.risk) / (2 * moments.n),

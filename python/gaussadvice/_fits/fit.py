@@ -54,7 +54,7 @@ def as_advices(advice: Any, convert: Callable[[Any], D]) -> tuple[D, ...]:
         raise ValueError("the list of advice is empty; pass None to do without")
     pieces = [convert(piece) for piece in advice]
     labels = next((piece.labels for piece in pieces if piece.labels is not None), None)
-    aligned: list[Any] = [piece._aligned(labels)._with_labels(labels) for piece in pieces]
+    aligned: list[Any] = [piece.aligned(labels).with_labels(labels) for piece in pieces]
     for k, piece in enumerate(aligned):
         if piece.dimension != aligned[0].dimension:
             raise ValueError(

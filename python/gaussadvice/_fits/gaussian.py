@@ -10,6 +10,7 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._fits.fit import Correction, Fit, counted, mixture_phrases, prepared
 from gaussadvice._fits.mean import MeanFitter
+from gaussadvice._model.covariance.base import Stored
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 
@@ -20,12 +21,12 @@ _ROUNDS = 5
 
 
 def _moves_of(advices: Sequence[Gaussian]) -> _core.CovarianceMoves:
-    return _core.CovarianceMoves(advices[0]._covariance, [a._covariance for a in advices[1:]])
+    return _core.CovarianceMoves(advices[0].spread.matrix, [a.spread.matrix for a in advices[1:]])
 
 
 @dataclass(slots=True)
 class _CovarianceFit:
-    covariance: Array
+    covariance: Stored
     risk: float
     score: float
     """Stein's estimate of the loss, up to a constant."""
@@ -47,7 +48,7 @@ class GaussianFitter:
         count = len(self._advices)
         if moments.n < 3 or not self._advices[0].rank:
             return Fit(self._advices[0], math.inf, Correction.none(count))
-        sample, degrees = moments._covariance, max((moments.n - 1) / noise, 2)
+        sample, degrees = moments.sample_covariance, max((moments.n - 1) / noise, 2)
         start = likeliest(self._advices, sample)
         order = [start, *(k for k in range(count) if k != start)]
         advice = self._advices[start]
@@ -61,8 +62,8 @@ class GaussianFitter:
         phrases = [*mixture_phrases(weights), *covariance_phrases(spread.moved, spread.changed)]
         phrases += [f"in the mean, {p}" for p in centre.correction.phrases if "advice" not in p]
         return Fit(
-            Gaussian._of(
-                centre.candidate._mean, spread.covariance, advice.labels, *advice._precision
+            Gaussian.from_arrays(
+                centre.candidate.location, spread.covariance, advice.labels, *advice.precisions
             ),
             spread.risk + centre.risk,
             Correction(
@@ -82,7 +83,7 @@ class GaussianFitter:
         return self._started[start]
 
     def _share_a_covariance(self) -> bool:
-        return all(advice._shares_covariance(self._advices[0]) for advice in self._advices)
+        return all(advice.spread.equals(self._advices[0].spread) for advice in self._advices)
 
 
 def mixed_advice(advices: Sequence[Gaussian], moments: Moments) -> tuple[Gaussian, Correction]:
@@ -91,10 +92,12 @@ def mixed_advice(advices: Sequence[Gaussian], moments: Moments) -> tuple[Gaussia
         return advices[0], Correction()
     weights = np.clip(GaussianFitter(advices)(moments).correction.weights, 0, None)
     weights /= weights.sum()
-    mean = weights @ [advice._mean for advice in advices]
-    covariance = np.tensordot(weights, [advice._covariance for advice in advices], 1)
+    mean = weights @ [advice.location for advice in advices]
+    covariance = np.tensordot(weights, [advice.spread.matrix for advice in advices], 1)
     correction = Correction(mixture_phrases(weights), 0, tuple(weights.tolist()))
-    return Gaussian._of(mean, covariance, advices[0].labels, *advices[0]._precision), correction
+    return Gaussian.from_arrays(
+        mean, covariance, advices[0].labels, *advices[0].precisions
+    ), correction
 
 
 def likeliest(advices: Sequence[Gaussian], sample: Array) -> int:
@@ -105,7 +108,7 @@ def likeliest(advices: Sequence[Gaussian], sample: Array) -> int:
     def deviance(advice: Gaussian) -> float:
         if advice.rank < advice.dimension:
             return math.inf
-        whitening = advice._whitening
+        whitening = advice.whitening
         scale = max(np.trace(whitening.whiten_matrix(sample)) / advice.rank, 1e-300)
         return advice.rank * math.log(scale) + whitening.log_determinant
 
@@ -119,7 +122,7 @@ def _fit_covariance(
     moved = moves.fit(sample, degrees, _ROUNDS) if moves else None
     fits = []
     if moved:
-        base = Gaussian._of(advice._mean, moved.covariance, None)
+        base = Gaussian.from_arrays(advice.location, moved.covariance, None)
         fits += (
             [_fit_entries(base, advice, sample, degrees, moved)] if base.rank == advice.rank else []
         )
@@ -135,14 +138,14 @@ def _fit_entries(
     degrees: float,
     moved: _core.MovedCovariance | None,
 ) -> _CovarianceFit:
-    whitening = base._whitening.symmetric
+    whitening = base.whitening.symmetric
     found = _core.fit_covariance(whitening.whiten_matrix(sample), degrees)
-    covariance = whitening.colour_matrix(found.covariance) if found.risk else base._spread
-    risk, score = found.risk, found.score + degrees * base._whitening.log_determinant
+    covariance = whitening.colour_matrix(found.covariance) if found.risk else base.stored_spread
+    risk, score = found.risk, found.score + degrees * base.whitening.log_determinant
     noise = float(found.covariance.trace()) / base.rank
     if moved:
         risk, score = risk + moved.risk, score + 2 * moved.risk - _PLAINER
-        noise = float(advice._whitening.whiten_matrix(sample).trace()) / base.rank
+        noise = float(advice.whitening.whiten_matrix(sample).trace()) / base.rank
     return _CovarianceFit(covariance, risk, score, found.changed, noise, moved)
 
 

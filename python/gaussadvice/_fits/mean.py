@@ -12,7 +12,7 @@ _FEWEST_CORRELATED = 8
 
 
 def curves_of(advices: Sequence[Gaussian]) -> Curves:
-    return Curves([advice._mean for advice in advices], advices[0]._whitening.symmetric.whiten)
+    return Curves([advice.location for advice in advices], advices[0].whitening.symmetric.whiten)
 
 
 class MeanFitter:
@@ -22,11 +22,11 @@ class MeanFitter:
     def __call__(self, moments: Moments, noise: float = 1) -> Fit[Gaussian]:
         """`noise` is the rows' variance over that of the first advice."""
         advice, directions = self._advices[0], self._curves.directions
-        whitening, unit = advice._whitening.symmetric, math.sqrt(noise / moments.n)
+        whitening, unit = advice.whitening.symmetric, math.sqrt(noise / moments.n)
         if not advice.rank:
             return Fit(advice, 0, Correction.none(len(self._advices)))
-        scores = whitening.whiten(moments._mean - advice._mean) / unit
-        if advice._spread.ndim == 2 and advice.rank == advice.dimension >= _FEWEST_CORRELATED:
+        scores = whitening.whiten(moments.location - advice.location) / unit
+        if advice.spread.is_dense and advice.rank == advice.dimension >= _FEWEST_CORRELATED:
             estimate, found = directions.fit_correlated_mean(scores, *whitening.original_axes)
         else:
             estimate, found = directions.fit_mean(scores)
@@ -35,7 +35,7 @@ class MeanFitter:
             return Fit(advice, 0, Correction.none(len(self._advices)))
         estimate *= unit
         return Fit(
-            advice._moved_to(advice._mean + whitening.colour(estimate)),
+            advice.moved_to(advice.location + whitening.colour(estimate)),
             whole.risk,
             self._curves.describe(along, unit, whole.changed, whole.risk > along.risk),
             whole.freedom,

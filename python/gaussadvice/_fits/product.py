@@ -22,13 +22,15 @@ _FURTHEST_MOVE = 1e3
 
 
 def _deviations(advices: Sequence[BinaryProduct]) -> Array:
-    average = np.mean([advice._p for advice in advices], axis=0)
+    average = np.mean([advice.probabilities for advice in advices], axis=0)
     return np.sqrt(np.maximum(average * (1 - average), _LEAST_VARIANCE))
 
 
 def _curves_of(advices: Sequence[BinaryProduct]) -> tuple[Curves, Array]:
     deviations = _deviations(advices)
-    return Curves([advice._p for advice in advices], lambda rows: rows / deviations), deviations
+    return Curves(
+        [advice.probabilities for advice in advices], lambda rows: rows / deviations
+    ), deviations
 
 
 class ProductFitter:
@@ -39,14 +41,14 @@ class ProductFitter:
     def __call__(self, counts: Counts, noise: float = 1) -> Fit[BinaryProduct]:
         """`noise` is the variance of the counts over that of independent rows."""
         advice, n = self._advices[0], counts.n / noise
-        frequencies, unit = counts._ones / counts.n, 1 / math.sqrt(n)
+        frequencies, unit = counts.tallies / counts.n, 1 / math.sqrt(n)
         along, found = self._curves.directions.fit(
-            (frequencies - advice._p) / self._deviations / unit
+            (frequencies - advice.probabilities) / self._deviations / unit
         )
-        p, risk, changed, evidence = _shrink_bits(frequencies, n, advice._p)
+        p, risk, changed, evidence = _shrink_bits(frequencies, n, advice.probabilities)
         is_curved = found.price and n * self._deviations @ self._deviations >= _FEWEST_FOR_CURVES
         if is_curved:
-            q = advice._p
+            q = advice.probabilities
             base = q + along * unit * self._deviations
             base = base.clip(q / _FURTHEST_MOVE, 1 - (1 - q) / _FURTHEST_MOVE)
             both = _shrink_bits(frequencies, n, base)
@@ -56,7 +58,9 @@ class ProductFitter:
             return Fit(advice, 0, Correction.none(len(self._advices)))
         used = found if is_curved else _core.Selection()
         correction = self._curves.describe(used, unit, changed, risk > 0)
-        return Fit(BinaryProduct._of(p, advice.labels), max(risk, changed) + used.risk, correction)
+        return Fit(
+            BinaryProduct.unchecked(p, advice.labels), max(risk, changed) + used.risk, correction
+        )
 
 
 def _shrink_bits(frequencies: Array, n: float, q: Array) -> tuple[Array, float, float, float]:

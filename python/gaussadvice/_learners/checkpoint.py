@@ -56,6 +56,8 @@ def _is_same(a: Any, b: Any) -> bool:
     if a.dimension != b.dimension or names[0] != names[1]:
         return False
     if hasattr(a, "_p"):
-        return bool(np.allclose(a._p, b._p, rtol=_SAME, atol=0))
-    scale = _SAME * np.sqrt(a._variances)
-    return bool((np.abs(a._mean - b._mean) <= scale).all()) and a._shares_covariance(b, _SAME)
+        return bool(np.allclose(a.probabilities, b.probabilities, rtol=_SAME, atol=0))
+    scale = _SAME * np.sqrt(a.spread.variances)
+    return bool((np.abs(a.location - b.location) <= scale).all()) and a.spread.equals(
+        b.spread, _SAME
+    )

@@ -55,7 +55,7 @@ def result_of(engine: Engine) -> Learned[Any]:
     unused = Correction(weights=(0.0,) * len(problem.advices))
     correction = unused if route == "empirical" or claim.correction is None else claim.correction
     return Learned(
-        distribution=claim.distribution._with_labels(campaign.labels),
+        distribution=claim.distribution.with_labels(campaign.labels),
         n_samples=n,
         n_without_advice=verdict.n_without_advice,
         certified=certified,

@@ -63,10 +63,13 @@ _RECORDS: dict[str, Any] = {
 }
 # Other classes: what builds one, and which attribute gives each of its arguments.
 _OBJECTS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "Gaussian": (Gaussian._of, ("_mean", "_spread", "labels", "_rounding", "_resolution")),
-    "BinaryProduct": (BinaryProduct._of, ("_p", "labels")),
-    "Moments": (Moments, ("n", "_mean", "_scatter", "labels", "_resolution")),
-    "Counts": (Counts, ("n", "_ones", "labels")),
+    "Gaussian": (
+        Gaussian.from_arrays,
+        ("location", "stored_spread", "labels", "rounding", "resolution"),
+    ),
+    "BinaryProduct": (BinaryProduct.unchecked, ("probabilities", "labels")),
+    "Moments": (Moments.unchecked, ("n", "location", "scatter", "labels", "resolution")),
+    "Counts": (Counts.unchecked, ("n", "tallies", "labels")),
     "ColumnProfile": (_core.ColumnProfile, ("state", "count")),
 }
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)

@@ -87,7 +87,7 @@ class Target:
         return self.fit(pool, noise) if self.advices and not self.obstacle(pool) else None
 
     def _from_user(self, returned: Any, labels: Labels) -> Any:
-        return type(self).convert(returned)._aligned(labels)
+        return type(self).convert(returned).aligned(labels)
 
     def _is_the_advice(self, candidate: Any) -> bool:
         origin = np.zeros(self.dimension)
@@ -114,7 +114,7 @@ class Target:
         return GaussianChecks.starting_at(table, None)
 
     def summarise(self, table: Table) -> Any:
-        return Moments._of(table, self.products)
+        return Moments.from_table(table, self.products)
 
     def statistics(self, batches: BatchSums, labels: Labels) -> Any:
         return batches.moments(labels)
@@ -166,14 +166,14 @@ class MeanTarget(Target):
         if isinstance(returned, list | tuple) or hasattr(returned, "shape"):
             mean = as_vector(returned, "the mean from fit=", labels)[0].copy()
         else:
-            mean = super()._from_user(returned, labels)._mean
-        return self.yardstick._moved_to(mean)
+            mean = super()._from_user(returned, labels).location
+        return self.yardstick.moved_to(mean)
 
     def checks(self, table: Table) -> GaussianChecks:
         return GaussianChecks.starting_at(table, self.yardstick)
 
     def empirical(self, pool: Moments) -> Gaussian:
-        return self.yardstick._moved_to(pool._mean, pool._resolution)
+        return self.yardstick.moved_to(pool.location, pool.resolution)
 
     def obstacle(self, pool: Moments) -> str | None:
         return support_mismatch(pool, self.yardstick) if self.advice else None
@@ -182,10 +182,10 @@ class MeanTarget(Target):
         return stray_noise(batches, self.yardstick)
 
     def point(self, distribution: Gaussian, origin: Array) -> Array:
-        return distribution._mean - origin
+        return distribution.location - origin
 
     def at(self, point: Array, origin: Array) -> Gaussian:
-        return self.yardstick._moved_to(origin + point)
+        return self.yardstick.moved_to(origin + point)
 
     def metric(self, candidate: Any, origin: Array, n: int, inflation: float) -> Metric:
         return self._metric
@@ -210,8 +210,10 @@ class GaussianTarget(Target):
         if self.advices and not self.obstacle(pool):
             return self.fit(pool, noise)
         # With no advice, the sample's variances are the natural thing to shrink toward.
-        variances = pool._full_scatter.diagonal() / max(pool.n - 1, 1)
-        shrunk = GaussianFitter([Gaussian._of(pool._mean, variances, pool.labels)])(pool, noise)
+        variances = pool.full_scatter.diagonal() / max(pool.n - 1, 1)
+        shrunk = GaussianFitter([Gaussian.from_arrays(pool.location, variances, pool.labels)])(
+            pool, noise
+        )
         return Fit(shrunk.candidate, np.inf, Correction(weights=()))
 
     def obstacle(self, pool: Moments) -> str | None:
@@ -221,7 +223,7 @@ class GaussianTarget(Target):
 
     def is_flat(self, pool: Moments) -> bool:
         if self.advice is None:
-            return not pool._full_scatter.diagonal().all()
+            return not pool.full_scatter.diagonal().all()
         return bool(rank_shortfall(pool, self.rank))
 
     def point(self, distribution: Gaussian, origin: Array) -> Array:
@@ -232,8 +234,8 @@ class GaussianTarget(Target):
         covariance = symmetric_from(point[self.dimension :], self.dimension)
         covariance -= np.outer(offset, offset)
         np.fill_diagonal(covariance, covariance.diagonal().clip(0))
-        rounding = max(self.advice._rounding if self.advice else 0, _AVERAGING_ERROR)
-        return Gaussian._of(origin + offset, covariance, None, rounding)
+        rounding = max(self.advice.rounding if self.advice else 0, _AVERAGING_ERROR)
+        return Gaussian.from_arrays(origin + offset, covariance, None, rounding)
 
     def metric(self, candidate: Gaussian, origin: Array, n: int, inflation: float) -> Metric:
         return GaussianMetric(candidate, origin)
@@ -272,7 +274,7 @@ class ProductTarget(Target):
         return ProductChecks.starting_at(table)
 
     def summarise(self, table: Table) -> Counts:
-        return Counts._of(table)
+        return Counts.from_table(table)
 
     def statistics(self, batches: BatchSums, labels: Labels) -> Counts:
         return batches.counts(labels)
@@ -284,7 +286,9 @@ class ProductTarget(Target):
         if self.advice is None:
             return False
         unseen = np.where(
-            pool._ones == 0, self.advice._p, (pool._ones == pool.n) * (1 - self.advice._p)
+            pool.tallies == 0,
+            self.advice.probabilities,
+            (pool.tallies == pool.n) * (1 - self.advice.probabilities),
         )
         return bool(pool.n * unseen.max() > RARE_COUNT + math.log(self.dimension))
 
@@ -292,13 +296,13 @@ class ProductTarget(Target):
         return False
 
     def point(self, distribution: BinaryProduct, origin: Array) -> Array:
-        return distribution._p
+        return distribution.probabilities
 
     def at(self, point: Array, origin: Array) -> BinaryProduct:
-        return BinaryProduct._of(point.clip(0, 1), None)
+        return BinaryProduct.unchecked(point.clip(0, 1), None)
 
     def metric(self, candidate: BinaryProduct, origin: Array, n: int, inflation: float) -> Metric:
-        return BitMetric(candidate._p, n, inflation)
+        return BitMetric(candidate.probabilities, n, inflation)
 
 
 TARGETS: dict[str, type[Target]] = {

@@ -31,8 +31,8 @@ def symmetric_from(products: Array, dimension: int) -> Array:
 
 def gaussian_point(gaussian: Gaussian, origin: Array) -> Array:
     """What it expects of one row's sums, with products."""
-    offset = gaussian._mean - origin
-    second = gaussian._covariance + np.outer(offset, offset)
+    offset = gaussian.location - origin
+    second = gaussian.spread.matrix + np.outer(offset, offset)
     return np.concatenate([offset, second[lower_triangle(len(origin))]])
 
 
@@ -125,7 +125,7 @@ class BatchSums:
         return self._moments_of(self.n, self.total(), labels)
 
     def counts(self, labels: Labels = None) -> Counts:
-        return Counts(self.n, self.total().astype(np.int64), labels)
+        return Counts.unchecked(self.n, self.total().astype(np.int64), labels)
 
     def folds(self, most: int) -> list[Moments]:
         """The moments of up to `most` consecutive runs of rows, of about equal length."""
@@ -142,7 +142,7 @@ class BatchSums:
         if len(sums) > d:
             scatter = symmetric_from(sums[d:], d) - n * np.outer(offset, offset)
             np.fill_diagonal(scatter, scatter.diagonal().clip(0))
-        return Moments(n, self.origin + offset, scatter, labels, self.resolution)
+        return Moments.unchecked(n, self.origin + offset, scatter, labels, self.resolution)
 
 
 def first_row(table: Table) -> Array:

@@ -23,7 +23,7 @@ def comparable(first: Any, second: Any) -> tuple[Any, Any]:
     p, q = as_distribution(first), as_distribution(second)
     if type(p) is not type(q):
         raise TypeError(f"cannot compare a {type(p).__name__} with a {type(q).__name__}")
-    p = p._aligned(q.labels)
+    p = p.aligned(q.labels)
     if p.dimension != q.dimension:
         raise ValueError(f"the dimensions differ: {p.dimension} and {q.dimension}")
     return p, q
@@ -61,7 +61,7 @@ def total_variation_bounds(p: Any, q: Any) -> Bounds:
     uppers = [math.sqrt(lower * (2 - lower))]
     uppers += [math.sqrt(kl_divergence(a, b) / 2) for a, b in ((p, q), (q, p))]
     if isinstance(p, BinaryProduct):
-        lower = max(lower, float(abs(p._p - q._p).max()))
+        lower = max(lower, float(abs(p.probabilities - q.probabilities).max()))
         uppers.append(product_distances.l1_distance(p, q))
         sums = (product_distances.chi_square_sum(a, b) for a, b in ((p, q), (q, p)))
         uppers.append(math.sqrt(math.expm1(min(*sums, 10))) / 2)
@@ -77,7 +77,9 @@ def total_variation(p: Any, q: Any, *, tolerance: float = 1e-4) -> float:
     p, q = comparable(p, q)
     if isinstance(p, Gaussian):
         return gaussian_distances.total_variation(p, q)
-    distance = _core.product_total_variation(p._p, q._p, number("tolerance", tolerance, 1e-8, 0.1))
+    distance = _core.product_total_variation(
+        p.probabilities, q.probabilities, number("tolerance", tolerance, 1e-8, 0.1)
+    )
     if distance > 10 * tolerance:
         return distance
     bounds = total_variation_bounds(p, q)

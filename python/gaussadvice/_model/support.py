@@ -11,12 +11,12 @@ def support_mismatch(moments: Moments, advice: Gaussian) -> str | None:
     """Names the column or the rank if the rows leave the advice's support."""
     if advice.rank == advice.dimension:
         return None
-    offsets = (moments._mean - advice._mean)[None]
-    if moments._scatter is not None and moments.n > 1:
-        offsets = np.vstack([offsets, moments.distribution._whitening.root.T])
-    if not advice._is_left_by(offsets, moments._resolution):
+    offsets = (moments.location - advice.location)[None]
+    if moments.scatter is not None and moments.n > 1:
+        offsets = np.vstack([offsets, moments.distribution.whitening.root.T])
+    if not advice.is_left_by(offsets, moments.resolution):
         return None
-    constant = (advice._variances == 0) & (offsets != 0).any(axis=0)
+    constant = (advice.spread.variances == 0) & (offsets != 0).any(axis=0)
     if constant.any():
         column = name_of(moments.labels, constant.argmax())
         return f"the advice holds column {column!r} constant, and the rows do not keep to its value"
@@ -29,7 +29,7 @@ def rank_shortfall(moments: Moments, rank: int) -> str | None:
     """Names the column or the rank if enough rows span fewer than `rank` dimensions."""
     if moments.n <= rank + 1 or (observed := moments.distribution.rank) >= rank:
         return None
-    constant = moments._full_scatter.diagonal() == 0
+    constant = moments.full_scatter.diagonal() == 0
     where = ""
     if constant.any():
         where = f" (column {name_of(moments.labels, constant.argmax())!r} is constant)"

@@ -5,23 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from gaussadvice import _core
+from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Key
-from gaussadvice._inputs.covariance import (
-    correlation_of,
-    indefinite,
-    inverse_or_zero,
-    rank_tolerance,
-)
-from gaussadvice._inputs.rounding import printed_units, resolution_of
+from gaussadvice._inputs.covariance import inverse_or_zero
+from gaussadvice._inputs.rounding import resolution_of
 
-_PRINTED = 1e-5
-"""How far below zero writing a singular matrix to a few decimals can push an eigenvalue."""
-_STORED = 1e-4
-"""No way of storing a singular correlation matrix raises an eigenvalue above this."""
-_GAP = 100
-"""Eigenvalues within printing error count as zero only if the others are this many times larger."""
 _LEAST_SLACK = 1e-6
 """How far from the support arithmetic alone can move a point, in deviations."""
+_ENTRIES_AT_ONCE = 1 << 16
+"""Rows are whitened in pieces that stay in the cache."""
 _CONSTANT = 1e-15
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
@@ -39,12 +31,18 @@ class Whitening:
     """(d, rank)."""
     log_determinant: float
     """Of the covariance, on its support."""
+    _fewest_rows_at_once = 64
+    """Each piece of rows reads the whole map from memory."""
 
     def whiten(self, offsets: Array) -> Array:
         raise NotImplementedError
 
     def colour(self, standard: Array) -> Array:
         raise NotImplementedError
+
+    def adjoint(self, standard: Array) -> Array:
+        """The transpose of `whiten`. The two in turn apply the precision matrix."""
+        return standard @ self.matrix
 
     def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
         """Whether each offset from the mean, which is `level`, leaves the support.
@@ -58,13 +56,18 @@ class Whitening:
         """The whitening by the symmetric root, which stays closest to the original axes."""
         return self
 
+    def precision_diagonal(self) -> Array:
+        return np.einsum("ij,ij->j", self.matrix, self.matrix)
+
     def precision(self) -> Array:
+        check_square(self.dimension)
         columns = self.whiten(np.eye(self.dimension))
         return columns @ columns.T
 
     @cached_property
     def matrix(self) -> Array:
         """(rank, d): `whiten` as a matrix."""
+        check_square(self.dimension)
         return np.ascontiguousarray(self.whiten(np.eye(self.dimension)).T)
 
     @cached_property
@@ -89,7 +92,8 @@ class Whitening:
     def squared_distances(self, rows: Array, mean: Array, resolution: float) -> Array:
         """Mahalanobis; infinite off the support, and not finite for a row that is not."""
         resolution = max(resolution, resolution_of(rows.dtype))
-        distances, step = np.empty(len(rows)), 1 + 2**16 // self.dimension
+        distances = np.empty(len(rows))
+        step = max(_ENTRIES_AT_ONCE // self.dimension, self._fewest_rows_at_once)
         for start in range(0, len(rows), step):
             offsets, out = rows[start : start + step] - mean, distances[start : start + step]
             with np.errstate(invalid="ignore"):
@@ -106,11 +110,13 @@ class Whitening:
 
 
 class DiagonalWhitening(Whitening):
+    _fewest_rows_at_once = 1
+
     def __init__(self, variances: Array, mean: Array) -> None:
         deviations = np.sqrt(variances)
-        self._varies = varies(deviations, mean)
-        self.dimension, self.rank = len(mean), int(np.count_nonzero(self._varies))
-        self.scale = deviations if self.rank == self.dimension else deviations[self._varies]
+        self.varying = varies(deviations, mean)
+        self.dimension, self.rank = len(mean), int(np.count_nonzero(self.varying))
+        self.scale = deviations if self.rank == self.dimension else deviations[self.varying]
         self._is_unit = bool((deviations == 1).all())
 
     @cached_property
@@ -123,19 +129,27 @@ class DiagonalWhitening(Whitening):
 
     def whiten(self, offsets: Array) -> Array:
         if self.rank < self.dimension:
-            offsets = offsets[..., self._varies]
+            offsets = offsets[..., self.varying]
         return offsets if self._is_unit else offsets / self.scale
 
     def colour(self, standard: Array) -> Array:
-        scaled = standard if self._is_unit else standard * self.scale
+        return self._with_constants(standard if self._is_unit else standard * self.scale)
+
+    def adjoint(self, standard: Array) -> Array:
+        return self._with_constants(standard / self.scale)
+
+    def precision_diagonal(self) -> Array:
+        return self._with_constants(self.scale**-2)
+
+    def _with_constants(self, values: Array) -> Array:
         if self.rank == self.dimension:
-            return scaled
-        offsets = np.zeros((*standard.shape[:-1], self.dimension))
-        offsets[..., self._varies] = scaled
-        return offsets
+            return values
+        widened = np.zeros((*values.shape[:-1], self.dimension))
+        widened[..., self.varying] = values
+        return widened
 
     def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
-        return _moves(offsets, level, ~self._varies, resolution)
+        return _moves(offsets, level, ~self.varying, resolution)
 
 
 class DenseWhitening(Whitening):
@@ -207,43 +221,3 @@ class SingularWhitening(DenseWhitening):
 def _moves(offsets: Array, level: Array, constant: Array, resolution: float) -> Array:
     allowed = max(resolution / 2, 100 * _CONSTANT) * np.abs(level[constant])
     return np.asarray((np.abs(offsets[..., constant]) > allowed).any(axis=-1))
-
-
-def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
-    """Takes variances or a symmetric matrix, and refuses one that is indefinite."""
-    if covariance.ndim == 1:
-        return DiagonalWhitening(covariance, mean)
-    deviations = np.sqrt(covariance.diagonal())
-    constant = ~varies(deviations, mean)
-    factors = None if constant.any() else _core.cholesky(covariance)
-    # The trace of the inverse correlation bounds the reciprocal of its least eigenvalue.
-    if factors and factors[2] * max(_STORED, rank_tolerance(len(mean), rounding)) < 1:
-        return CholeskyWhitening(*factors[:2])
-    correlation = correlation_of(covariance)
-    deviations[constant] = correlation[constant] = correlation[:, constant] = 0
-    tolerance = _rounding_tolerance(correlation, rounding)
-    printing = _printing_tolerance(covariance, deviations)
-    if factors and factors[2] * max(tolerance, printing) < 1:
-        return CholeskyWhitening(*factors[:2])
-    values, vectors = np.linalg.eigh(correlation)
-    if values[0] < -max(100 * rank_tolerance(len(mean), rounding), printing, _PRINTED):
-        raise indefinite(values[0])
-    if not ((printing < values) & (values < _GAP * printing)).any():
-        tolerance = max(tolerance, printing)
-    if factors and values[0] > tolerance:
-        return CholeskyWhitening(*factors[:2])
-    return SingularWhitening(values, vectors, deviations, max(tolerance, -2 * values[0]))
-
-
-def _rounding_tolerance(correlation: Array, rounding: float) -> float:
-    """Arithmetic errs in every entry alike, but a short type by a fraction of each entry."""
-    longest_row = float(np.linalg.norm(correlation, axis=1).max())
-    return rank_tolerance(len(correlation), min(rounding, 1e-12)) + 1.6 * rounding * longest_row
-
-
-def _printing_tolerance(covariance: Array, deviations: Array) -> float:
-    units = printed_units(covariance)
-    if units is None:
-        return 0.0
-    inverse = inverse_or_zero(deviations)
-    return min(float(np.linalg.norm(units * inverse * inverse[:, None], axis=1).max()), _STORED)

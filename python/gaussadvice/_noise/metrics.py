@@ -58,19 +58,19 @@ class MeanMetric(Metric):
         self._yardstick, self.features = yardstick, yardstick.rank
 
     def whiten(self, sums: Array) -> Array:
-        return np.ascontiguousarray(self._yardstick._whitening.whiten(sums))
+        return np.ascontiguousarray(self._yardstick.whitening.whiten(sums))
 
     def total_variation(self, squared_error: float) -> float:
         return shift_total_variation(squared_error)
 
     def whiten_batches(self, sums: Array) -> tuple[Array, Array]:
-        if self._yardstick._spread.ndim == 2:
+        if not self._yardstick.spread.is_diagonal:
             return super().whiten_batches(sums)
-        return sums, inverse_or_zero(np.sqrt(self._yardstick._varying[0]))  # With no copy.
+        return sums, inverse_or_zero(np.sqrt(self._yardstick.varying[0]))  # With no copy.
 
     def completed(self, noise: Noise, batches: BatchSums) -> Noise:
         """A column that has not moved may hide a rare event, so it gets the yardstick's noise."""
-        unmoved = (batches.whole[-1] == 0) & (self._yardstick._varying[0] > 0)
+        unmoved = (batches.whole[-1] == 0) & (self._yardstick.varying[0] > 0)
         silent = np.count_nonzero(~batches.whole[:, unmoved].any(axis=0))
         if silent:
             noise = replace(
@@ -86,7 +86,7 @@ class GaussianMetric(Metric):
     """z and (z z' - I) / sqrt 2, for rows z whitened by a candidate."""
 
     def __init__(self, candidate: Gaussian, origin: Array) -> None:
-        self._whitening, self._shift = candidate._whitening.matrix, candidate._mean - origin
+        self._whitening, self._shift = candidate.whitening.matrix, candidate.location - origin
         self.features = width_of(candidate.rank, products=True)
 
     @property

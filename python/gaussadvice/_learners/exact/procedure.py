@@ -179,7 +179,7 @@ class ExactProcedure:
         state.next_stop = n + (attempt.next_size or 0)
 
     def _look(self, state: ExactState, trial: Trial, family: Family, pool: Any) -> None:
-        fresh, candidate = pool._since(trial.earlier), trial.fit.candidate
+        fresh, candidate = pool.since(trial.earlier), trial.fit.candidate
         look, attempt = trial.attempt.look(family, fresh, candidate)
         claim = Claim(candidate, self._checked(look.bound, pool, candidate), trial.fit.correction)
         if claim.bound < (state.best.bound if state.best else 1):
@@ -246,7 +246,7 @@ class ExactProcedure:
             claims.append(Claim(self._target.empirical(pool), bound))
         if (trial := state.trial) and pool.n > trial.earlier.n:
             candidate = trial.fit.candidate
-            bound = trial.attempt.closing_bound(family, pool._since(trial.earlier), candidate)
+            bound = trial.attempt.closing_bound(family, pool.since(trial.earlier), candidate)
             claims.append(
                 Claim(candidate, self._checked(bound, pool, candidate), trial.fit.correction)
             )

@@ -62,7 +62,7 @@ class ProductFamily:
         return product_bound(self.rank, n, share)
 
     def attempt_cost(self, share: float, candidate: BinaryProduct | None = None) -> float:
-        q = np.full(self.rank, 0.5) if candidate is None else candidate._p
+        q = np.full(self.rank, 0.5) if candidate is None else candidate.probabilities
         step = math.ceil(math.sqrt(self.rank) / self.radius / 4)
 
         def accepts(steps: int) -> bool:
@@ -73,8 +73,8 @@ class ProductFamily:
         return step * smallest_count(accepts, 4)
 
     def look(self, fresh: Counts, candidate: BinaryProduct, share: float) -> Look:
-        m, q = fresh.n, candidate._p
-        statistic = float(np.square(_core.signed_root_deviances(m, fresh._ones, q)).sum())
+        m, q = fresh.n, candidate.probabilities
+        statistic = float(np.square(_core.signed_root_deviances(m, fresh.tallies, q)).sum())
         bound = _core.product_tv_bound(statistic, m, q, share) if share else 1.0
         typical, boundary = _typical_deviance(m, q), m * self.radius
         noise = math.sqrt(2 * typical + 4 * boundary) / boundary

@@ -1,0 +1,45 @@
+"""Choosing some of a distribution's columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gaussadvice._base.types import Array, Data, Labels
+
+
+def positions_of(columns: Data, labels: Labels, dimension: int) -> Array:
+    """Takes a slice, a mask, or one or more labels; with no labels, positions."""
+    if isinstance(columns, slice):
+        positions = np.arange(dimension)[columns]
+    else:
+        is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+        positions = _look_up([columns] if is_one else list(columns), labels, dimension)
+    if not len(positions):
+        raise ValueError("columns: at least one is needed")
+    if len(np.unique(positions)) < len(positions):
+        raise ValueError("columns: one of them is given twice")
+    return positions
+
+
+def labels_at(labels: Labels, positions: Array) -> Labels:
+    if isinstance(labels, tuple):
+        return tuple(labels[position] for position in positions)
+    return None if labels is None else labels[positions]
+
+
+def _look_up(wanted: list[Data], labels: Labels, dimension: int) -> Array:
+    if len(wanted) == dimension and all(isinstance(x, bool | np.bool_) for x in wanted):
+        return np.flatnonzero(wanted)
+    if labels is not None:
+        position = {label: i for i, label in enumerate(labels)}
+        for label in wanted:
+            if label not in position:
+                raise ValueError(f"columns: there is no label {label!r}")
+        return np.array([position[label] for label in wanted], int)
+    for at in wanted:
+        is_whole = isinstance(at, int | np.integer) and not isinstance(at, bool)
+        if not (is_whole and -dimension <= at < dimension):
+            raise ValueError(
+                f"columns: {at!r} is not a position among {dimension} unlabelled columns"
+            )
+    return np.array(wanted, int) % dimension

@@ -1,0 +1,1 @@
+"""One type for a covariance, with a class for each form."""

@@ -1,0 +1,95 @@
+"""A covariance that is held as a whole matrix, or as its triangular root."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gaussadvice._base.types import Array
+from gaussadvice._inputs.arrays import frozen
+from gaussadvice._inputs.covariance import correlation_of
+from gaussadvice._inputs.rounding import EPSILON
+from gaussadvice._model.covariance.base import Covariance, Stored
+from gaussadvice._model.factorisation import invert_lower, whitening_of
+from gaussadvice._model.whitening import CholeskyWhitening, Whitening, varies
+
+_DETERMINED = 1e-7
+"""Under a singular covariance, a column with this share of its deviation left has none."""
+
+
+class Dense(Covariance):
+    form = "full"
+    is_dense = True
+
+    def __init__(self, matrix: Array, rounding: float = EPSILON) -> None:
+        self._matrix, self.rounding = frozen(matrix), rounding
+
+    @property
+    def variances(self) -> Array:
+        return self.matrix.diagonal()
+
+    @property
+    def matrix(self) -> Array:
+        return self._matrix
+
+    @property
+    def stored(self) -> Stored:
+        return self._matrix
+
+    def _whitening_at(self, mean: Array) -> Whitening:
+        return whitening_of(self.matrix, mean, self.rounding)
+
+    def select(self, columns: Array) -> Covariance:
+        return Dense(self.matrix[np.ix_(columns, columns)], self.rounding)
+
+    def given(self, kept: Array, seen: Array, offsets: Array) -> tuple[Array, Covariance]:
+        """Projects the root, since subtracting matrices could leave a negative variance."""
+        root, known = self.whitening.root, self.select(seen).whitening
+        explained = known.whiten(root[seen].T)  # Orthonormal columns.
+        slopes = root[kept] @ explained
+        left = root[kept] - slopes @ explained.T
+        if self.rank < self.dimension:
+            left[np.linalg.norm(left, axis=1) <= _DETERMINED * np.sqrt(self.variances[kept])] = 0
+        return slopes @ known.whiten(offsets), Dense(left @ left.T, self.rounding)
+
+    def rescaled(self, gains: Array) -> Covariance:
+        return Dense(self.matrix * np.outer(gains, gains), self.rounding)
+
+    def plus_factors(self, factors: Array) -> Covariance:
+        return Dense(self.matrix + factors @ factors.T, self.rounding)
+
+    def correlation_sums(self) -> tuple[Array, Array]:
+        squares = np.square(correlation_of(self.matrix))
+        return squares.sum(axis=1), np.einsum("ij,ij->i", squares, squares)
+
+
+class Factored(Dense):
+    """Definite however ill conditioned it is, as its root was given and not computed."""
+
+    def __init__(self, root: Array, inverse: Array | None = None) -> None:
+        """The root is lower triangular, with a positive diagonal."""
+        self._root, self._inverse = frozen(root), inverse
+
+    @cached_property
+    def variances(self) -> Array:
+        return frozen(np.einsum("ij,ij->i", self._root, self._root))
+
+    @cached_property
+    def matrix(self) -> Array:
+        return frozen(self._root @ self._root.T)
+
+    @property
+    def stored(self) -> Stored:
+        return "cholesky", self._root
+
+    def _whitening_at(self, mean: Array) -> Whitening:
+        if not varies(np.sqrt(self.variances), mean).all():
+            return super()._whitening_at(mean)
+        inverse = invert_lower(self._root) if self._inverse is None else self._inverse
+        return CholeskyWhitening(self._root, inverse)
+
+    def select(self, columns: Array) -> Covariance:
+        upper = np.linalg.qr(self._root[columns].T).R
+        return Factored(np.ascontiguousarray(upper.T * np.sign(upper.diagonal())))
+
+    def rescaled(self, gains: Array) -> Covariance:
+        return Factored(gains[:, None] * self._root)
