@@ -265,7 +265,10 @@ class Gaussian:
     def unchecked(
         cls, mean: Array, spread: Covariance, labels: Labels, resolution: float = EPSILON
     ) -> Gaussian:
-        """Takes the mean over. :meta private:"""
+        """Takes the mean over.
+
+        :meta private:
+        """
         gaussian = cls.__new__(cls)
         gaussian._assign(mean, spread, labels, resolution)
         return gaussian
@@ -279,7 +282,10 @@ class Gaussian:
         rounding: float = EPSILON,
         resolution: float = EPSILON,
     ) -> Gaussian:
-        """As `unchecked`, from variances, a matrix or another stored form. :meta private:"""
+        """As `unchecked`, from variances, a matrix or another stored form.
+
+        :meta private:
+        """
         return cls.unchecked(mean, from_stored(spread, rounding), labels, resolution)
 
     @property
@@ -289,12 +295,18 @@ class Gaussian:
 
     @property
     def rounding(self) -> float:
-        """The relative rounding error of the covariance. :meta private:"""
+        """The relative rounding error of the covariance.
+
+        :meta private:
+        """
         return self.spread.rounding
 
     @property
     def precisions(self) -> tuple[float, float]:
-        """The last two arguments of `from_arrays`. :meta private:"""
+        """The last two arguments of `from_arrays`.
+
+        :meta private:
+        """
         return self.rounding, self.resolution
 
     @cached_property
@@ -304,12 +316,18 @@ class Gaussian:
 
     @property
     def varies(self) -> Array:
-        """Whether each column does, by more than the rounding of its mean. :meta private:"""
+        """Whether each column does, by more than the rounding of its mean.
+
+        :meta private:
+        """
         return varies(np.sqrt(self.spread.variances), self.location)
 
     @cached_property
     def varying(self) -> tuple[Array, int]:
-        """The variances, 0 for constant columns, and how many others there are. :meta private:"""
+        """The variances, 0 for constant columns, and how many others there are.
+
+        :meta private:
+        """
         varying = self.varies
         return self.spread.variances * varying, int(np.count_nonzero(varying))
 
@@ -326,12 +344,18 @@ class Gaussian:
         return Gaussian.unchecked(self.location, self.spread, labels, self.resolution)
 
     def aligned(self, labels: Labels) -> Gaussian:
-        """With its columns in the order of these labels. :meta private:"""
+        """With its columns in the order of these labels.
+
+        :meta private:
+        """
         order = alignment(self.labels, labels, "distribution")
         return self if order is None else self._at(order).with_labels(labels)
 
     def is_left_by(self, offsets: Array, resolution: float) -> bool:
-        """Whether any offset from the mean leaves the support, beyond rounding. :meta private:"""
+        """Whether any offset from the mean leaves the support, beyond rounding.
+
+        :meta private:
+        """
         if self.rank == self.dimension:
             return False
         resolution = max(resolution, self.resolution)

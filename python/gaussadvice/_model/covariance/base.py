@@ -204,7 +204,10 @@ class Covariance(ABC):
         return self._whitening_at(np.zeros(self.dimension))
 
     def whitening_at(self, mean: Array) -> Whitening:
-        """A column that varies only by the rounding of its mean is constant. :meta private:"""
+        """A column that varies only by the rounding of its mean is constant.
+
+        :meta private:
+        """
         deviations = np.sqrt(self.variances)
         if np.count_nonzero(varies(deviations, mean)) == np.count_nonzero(deviations):
             return self.whitening
@@ -215,19 +218,31 @@ class Covariance(ABC):
 
     @abstractmethod
     def select(self, columns: Array) -> Covariance:
-        """That of the variables at these positions. :meta private:"""
+        """That of the variables at these positions.
+
+        :meta private:
+        """
 
     @abstractmethod
     def given(self, kept: Array, seen: Array, offsets: Array) -> tuple[Array, Covariance]:
-        """The shift and the covariance of `kept`, once `seen` are known. :meta private:"""
+        """The shift and the covariance of `kept`, once `seen` are known.
+
+        :meta private:
+        """
 
     @abstractmethod
     def rescaled(self, gains: Array) -> Covariance:
-        """That of each variable times its positive gain. :meta private:"""
+        """That of each variable times its positive gain.
+
+        :meta private:
+        """
 
     @abstractmethod
     def plus_factors(self, factors: Array) -> Covariance:
-        """This plus `factors @ factors.T`. :meta private:"""
+        """This plus `factors @ factors.T`.
+
+        :meta private:
+        """
 
     @abstractmethod
     def correlation_sums(self) -> tuple[Array, Array]:
@@ -242,11 +257,17 @@ class Covariance(ABC):
         """:meta private:"""
 
     def block(self, rows: Array | slice, columns: Array | slice) -> Array:
-        """Part of the matrix, without building the rest. :meta private:"""
+        """Part of the matrix, without building the rest.
+
+        :meta private:
+        """
         return self.matrix[rows][:, columns]
 
     def equals(self, other: Covariance, tolerance: float = 0) -> bool:
-        """Entry by entry, to within `tolerance` of the two deviations' product. :meta private:"""
+        """Entry by entry, to within `tolerance` of the two deviations' product.
+
+        :meta private:
+        """
         if self is other or _same_arrays(self.stored, other.stored):
             return True
         if not tolerance or not np.allclose(other.variances, self.variances, tolerance, 0):
@@ -265,7 +286,10 @@ class Covariance(ABC):
 
     @staticmethod
     def restore(version: int, stored: Stored, rounding: float, labels: Labels) -> Covariance:
-        """Opens a pickle. :meta private:"""
+        """Opens a pickle.
+
+        :meta private:
+        """
         from gaussadvice._model.covariance import reading
 
         covariance = reading.from_stored(stored, rounding)
