@@ -14,7 +14,8 @@ void register_solvers(py::module_& module) {
   module.def("project_l1", [](VectorIn v, double radius) -> py::object {
     Array projection(v.size());
     auto out = vector_of(projection);
-    if (!std::isfinite(without_gil([&] { return project_l1(v, radius, out); }))) return py::none();
+    const double threshold = without_gil([&] { return project_l1(v, radius, out); });
+    if (!std::isfinite(threshold)) return py::none();
     return std::move(projection);
   });
 

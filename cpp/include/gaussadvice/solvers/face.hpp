@@ -8,6 +8,7 @@
 
 namespace gaussadvice {
 
+// L L' is the submatrix on the members, with L lower triangular (size by size).
 // Each change costs O(size^2). Only the constructor allocates.
 class Face {
  public:
@@ -17,14 +18,17 @@ class Face {
   Index member(Index k) const { return members_[k]; }
   void clear() { size_ = 0; }
 
-  // A relative ridge of 1e-12, and at least `least_pivot`, keep a singular face solvable.
+  // Appends coordinate j of `gram` (d by d). A ridge, and at least `least_pivot`, keep a singular
+  // face solvable.
   void add(MatrixIn gram, Index j, double least_pivot) {
+    constexpr double kRelativeRidge = 1e-12;
     Eigen::Map<Vector> row(&factor_(size_, 0), size_);
     for (Index k = 0; k < size_; ++k) row[k] = gram(j, members_[k]);
     solve_lower(row);
-    const double ridge = 1e-12 * gram(j, j) + least_pivot;
+    const double ridge = kRelativeRidge * gram(j, j) + least_pivot;
     factor_(size_, size_) = std::sqrt(std::max(gram(j, j) - row.squaredNorm(), 0.0) + ridge);
-    members_[size_++] = j;
+    members_[size_] = j;
+    ++size_;
   }
 
   // Removes the k-th member; later ones move up by one.
@@ -36,10 +40,13 @@ class Face {
     }
     for (Index j = k; j < size_; ++j) {  // Givens rotations clear the superdiagonal.
       const double length = std::hypot(factor_(j, j), factor_(j, j + 1));
-      const double c = factor_(j, j) / length, s = factor_(j, j + 1) / length;
+      const double cosine = factor_(j, j) / length;
+      const double sine = factor_(j, j + 1) / length;
       for (Index i = j; i < size_; ++i) {
-        const double a = factor_(i, j), b = factor_(i, j + 1);
-        factor_(i, j) = c * a + s * b, factor_(i, j + 1) = c * b - s * a;
+        const double left = factor_(i, j);
+        const double right = factor_(i, j + 1);
+        factor_(i, j) = cosine * left + sine * right;
+        factor_(i, j + 1) = cosine * right - sine * left;
       }
     }
   }

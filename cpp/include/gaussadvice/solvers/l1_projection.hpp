@@ -34,15 +34,17 @@ inline Survivors survivors(const double* values, Index size, double threshold) {
                   sum(counts[0] + counts[1] + (counts[2] + counts[3]))};
   for (; i < size; ++i) {
     const bool over = !(std::abs(values[i]) <= threshold);
-    total.sum += over ? std::abs(values[i]) : 0, total.count += over;
+    total.sum += over ? std::abs(values[i]) : 0;
+    total.count += over ? 1 : 0;
   }
   return total;
 }
 
+// A long vector is cut into at most this many pieces, each long enough to repay a thread.
 inline constexpr Index kPieces = 8;
-inline Index projection_grain(Index size) {
-  return std::max(Index{1} << 19, ceil_div(size, kPieces));
-}
+inline constexpr Index kLeastPiece = Index{1} << 19;
+
+inline Index projection_grain(Index size) { return std::max(kLeastPiece, ceil_div(size, kPieces)); }
 
 inline Survivors survivors(VectorIn v, double threshold) {
   const Index grain = projection_grain(v.size());
@@ -52,7 +54,10 @@ inline Survivors survivors(VectorIn v, double threshold) {
     pieces[begin / grain] = survivors(v.data() + begin, end - begin, threshold);
   });
   Survivors total;
-  for (const Survivors& piece : pieces) total.sum += piece.sum, total.count += piece.count;
+  for (const Survivors& piece : pieces) {
+    total.sum += piece.sum;
+    total.count += piece.count;
+  }
   return total;
 }
 
@@ -62,26 +67,34 @@ inline Survivors survivors(VectorIn v, double threshold) {
 // This is Newton's method (Michelot's), which may start from any guess and ends at the same bits.
 // Each pass quarters the product of the survivors' number and their excess, so passes are few.
 inline double l1_threshold(VectorIn v, double radius, double guess = 0) {
-  constexpr Index kSample = 2048;
-  if (guess == 0 && v.size() >= 16 * kSample) {
+  // A long vector gets its guess from the same problem on a sample of its entries.
+  constexpr Index kSample = 2048, kWorthSampling = 16 * kSample;
+  if (guess == 0 && v.size() >= kWorthSampling) {
     Eigen::Matrix<double, kSample, 1> sample;
     for (Index i = 0; i < kSample; ++i) sample[i] = v[i * (v.size() / kSample)];
     guess = l1_threshold(sample, radius * kSample / static_cast<double>(v.size()));
   }
   detail::Survivors over = detail::survivors(v, guess);
-  if (over.count == 0 && guess > 0) over = detail::survivors(v, guess = 0);
+  if (over.count == 0 && guess > 0) {
+    guess = 0;
+    over = detail::survivors(v, guess);
+  }
   if (!std::isfinite(over.sum)) return over.sum;
-  for (bool rising = false; over.count > 0; rising = true) {
-    const double previous = std::exchange(guess, std::max((over.sum - radius) / over.count, 0.0));
+  // After the first step the threshold only rises, so more survivors then mean rounding error.
+  bool is_rising = false;
+  while (over.count > 0) {
+    const double previous = guess;
+    guess = std::max((over.sum - radius) / over.count, 0.0);
     if (guess == previous) break;
     const double before = over.count;
     over = detail::survivors(v, guess);
-    if (over.count == before || (rising && over.count > before)) break;
+    if (over.count == before || (is_rising && over.count > before)) break;
+    is_rising = true;
   }
   return guess;
 }
 
-// `out` may alias v.
+// out = sign(v) max(|v| - threshold, 0); it may alias v.
 inline void soft_threshold(VectorIn v, double threshold, VectorOut out) {
   parallel_ranges(v.size(), detail::projection_grain(v.size()), [&](Index begin, Index end) {
     const auto piece = v.segment(begin, end - begin).array();
@@ -92,8 +105,9 @@ inline void soft_threshold(VectorIn v, double threshold, VectorOut out) {
 // out = argmin |x - v| subject to |x|_1 <= radius; it may alias v. Returns the threshold, which is
 // a good `guess` for a similar problem.
 inline double project_l1(VectorIn v, double radius, VectorOut out, double guess = 0) {
+  constexpr double kSwamping = 1e3;  // Numbers this many radii in size leave rounding that matters.
   const double threshold = l1_threshold(v, radius, guess);
-  if (radius > 0 && threshold > 1e3 * radius && std::isfinite(threshold)) {
+  if (radius > 0 && threshold > kSwamping * radius && std::isfinite(threshold)) {
     // Subtracting such a threshold would lose the radius in rounding. Only magnitudes within a
     // radius of the largest can survive, and lowering them all alike changes nothing.
     const double top = v.lpNorm<Eigen::Infinity>();
@@ -103,7 +117,7 @@ inline double project_l1(VectorIn v, double radius, VectorOut out, double guess 
     return threshold;
   }
   soft_threshold(v, radius > 0 ? threshold : HUGE_VAL, out);
-  if (threshold * static_cast<double>(v.size()) > 1e3 * radius) {  // Roundings can add up.
+  if (threshold * static_cast<double>(v.size()) > kSwamping * radius) {  // Roundings can add up.
     const double norm = out.lpNorm<1>();
     if (norm > radius) out *= radius / norm;
   }

@@ -1,4 +1,5 @@
 // Equation 10: minimise |A - S|_F subject to |vec(A - I)|_1 <= radius and A >= floor I.
+// S is `sample`, and every matrix is symmetric and d by d.
 #pragma once
 
 #include "gaussadvice/base/cholesky.hpp"
@@ -29,6 +30,7 @@ inline bool clears_floor(const Matrix& matrix, double floor) {
   return is_definite(matrix, Vector::Constant(matrix.rows(), -floor));
 }
 
+// The nearest positive semidefinite matrix: the same, without its negative eigenvalues.
 inline Matrix positive_part(const Matrix& symmetric) {
   const Spectrum spectrum = decompose(symmetric);
   const Index kept = (spectrum.values.array() > 0).count();
@@ -51,14 +53,17 @@ inline void restore_feasibility(Matrix& matrix, double radius, double floor) {
   const double least = decompose(matrix).values[0];
   if (least >= floor) return;
   // Any multiple of I above the floor will do as the anchor; a far one moves the matrix least.
-  const double anchor = std::min(highest_floor(matrix.rows(), radius), 1e6 * (1 + std::abs(floor)));
+  constexpr double kFarEnough = 1e6;
+  const double anchor =
+      std::min(highest_floor(matrix.rows(), radius), kFarEnough * (1 + std::abs(floor)));
   const double mix = (floor - least) / (anchor - least);
   matrix *= 1 - mix;
   matrix.diagonal().array() += mix * anchor;
 }
 
 // Restarted accelerated ascent on the floor's multiplier Z, given which the answer is the l1
-// projection of S + Z. Needs floor <= highest_floor.
+// projection of S + Z. A step is Z <- positive_part(Z + floor I - A), taken from a point `ahead` of
+// Z (Nesterov). Needs floor <= highest_floor.
 inline SolverReport nearest_covariance(MatrixIn sample, double radius, double floor, Matrix& answer,
                                        const SolverOptions& options = {},
                                        const Interrupt& interrupt = never_interrupt) {
@@ -72,9 +77,12 @@ inline SolverReport nearest_covariance(MatrixIn sample, double radius, double fl
     return {true, 0, 0};
   }
   const double scale = std::max(answer.norm() / std::sqrt(static_cast<double>(d)), std::abs(floor));
-  Matrix multiplier = Matrix::Zero(d, d), ahead = multiplier, next;
+  Matrix multiplier = Matrix::Zero(d, d);
+  Matrix ahead = multiplier;
+  Matrix next;
+  double pace = 1;
   SolverReport report{false, 0, HUGE_VAL};
-  for (double pace = 1; !report.converged && report.iterations < options.max_iterations;) {
+  while (!report.converged && report.iterations < options.max_iterations) {
     interrupt();
     next = ahead - answer;
     next.diagonal().array() += floor;
@@ -82,8 +90,9 @@ inline SolverReport nearest_covariance(MatrixIn sample, double radius, double fl
     report.residual = (next - ahead).norm() / scale;
     report.converged = report.residual <= options.tolerance;
     ++report.iterations;
-    if ((next - ahead).cwiseProduct(next - multiplier).sum() < 0) pace = 1;
-    const double before = std::exchange(pace, (1 + std::sqrt(1 + 4 * pace * pace)) / 2);
+    const bool has_overshot = (next - ahead).cwiseProduct(next - multiplier).sum() < 0;
+    const double before = has_overshot ? 1 : pace;
+    pace = (1 + std::sqrt(1 + 4 * before * before)) / 2;
     ahead = next + (before - 1) / pace * (next - multiplier);
     multiplier.swap(next);
     answer = sample + ahead;
