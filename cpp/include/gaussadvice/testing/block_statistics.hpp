@@ -7,7 +7,7 @@
 
 namespace gaussadvice {
 
-// y = n |mean|^2 on each block.
+// out[j] = n |mean on block j|^2, for the mean (d) of n = `count` rows.
 inline void block_mean_statistics(const Partition& partition, double count, VectorIn mean,
                                   VectorOut out) {
   for (Index j = 0; j < partition.blocks(); ++j) {
@@ -17,42 +17,56 @@ inline void block_mean_statistics(const Partition& partition, double count, Vect
   }
 }
 
-// Adds X'X to `gram` and, unless it is empty, (X*X)'(X*X) to `fourth`, * being entrywise.
+// For the rows X (n by d), adds X'X to `gram` (d by d). Unless `fourth` is empty, it adds
+// (X*X)'(X*X) to that (d by d), * being the entrywise product.
 template <class T>
 void add_raw_moments(const Rows<T>& rows, MatrixOut gram, MatrixOut fourth,
                      const Interrupt& interrupt = never_interrupt) {
-  const Index d = rows.dimension, grain = gram_grain(rows.count, d);
+  struct Sums {
+    Padded gram, fourth;
+  };
+  const Index d = rows.dimension;
+  const Index grain = gram_grain(rows.count, d);
   const Vector origin = Vector::Zero(d);
-  std::vector<std::array<Padded, 2>> pieces(ceil_div(rows.count, grain),
-                                            {Padded(d, d), Padded(fourth.rows(), fourth.rows())});
+  std::vector<Sums> pieces(ceil_div(rows.count, grain),
+                           {Padded(d, d), Padded(fourth.rows(), fourth.rows())});
   const auto read = [&](Index begin, Index end) {
+    Sums& sums = pieces[begin / grain];
     Padded panel(std::min(kPanelRows, end - begin), d);
     for (Index first = begin; first < end; first += kPanelRows) {
       const Index size = std::min(kPanelRows, end - first);
       rows.slice(first, first + size).centre_into(origin.data(), panel.row(0), panel.stride());
-      add_gram(panel, size, pieces[begin / grain][0]);
+      add_gram(panel, size, sums.gram);
       if (pieces.size() == 1) interrupt();
       if (fourth.size() == 0) continue;
       panel.matrix().topRows(size) = panel.matrix().topRows(size).cwiseAbs2();
-      add_gram(panel, size, pieces[begin / grain][1]);
+      add_gram(panel, size, sums.fourth);
     }
   };
   parallel_ranges(rows.count, grain, read, interrupt);
-  for (const auto& piece : pieces) gram += piece[0].matrix(), fourth += piece[1].matrix();
-  mirror_lower(gram), mirror_lower(fourth);
+  for (const Sums& piece : pieces) {
+    gram += piece.gram.matrix();
+    fourth += piece.fourth.matrix();
+  }
+  mirror_lower(gram);
+  mirror_lower(fourth);
 }
 
-// Cai and Ma's T_n (Definition B.5), an unbiased estimate of |Sigma - I|_F^2 from zero-mean rows.
-// It needs only the norm of the Gram matrix, which is the same on the shorter side of the rows.
+// Cai and Ma's T_n (Definition B.5), an unbiased estimate of |Sigma - I|_F^2 from n zero-mean rows
+// x_i of length d. With G = X'X,
+//   T_n = (|G|_F^2 - sum |x_i|^4) / (n (n - 1)) - 2 tr G / n + d.
+// XX' has the same norm and trace as X'X, so the smaller of the two is formed.
 template <class T>
 double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = never_interrupt) {
-  const Rows<T> tall = rows.count >= rows.dimension ? rows
-                                                    : Rows<T>{rows.data, rows.dimension, rows.count,
-                                                              rows.column_stride, rows.row_stride};
-  Matrix gram = Matrix::Zero(tall.dimension, tall.dimension), unused;
+  constexpr Index kRowsAtOnce = 16;
+  const Rows<T> transposed{rows.data, rows.dimension, rows.count, rows.column_stride,
+                           rows.row_stride};
+  const Rows<T>& tall = rows.count >= rows.dimension ? rows : transposed;
+  Matrix gram = Matrix::Zero(tall.dimension, tall.dimension);
+  Matrix unused;
   add_raw_moments(tall, gram, unused, interrupt);
   const Vector origin = Vector::Zero(rows.dimension);
-  Matrix panel(std::min<Index>(rows.count, 16), rows.dimension);
+  Matrix panel(std::min(rows.count, kRowsAtOnce), rows.dimension);
   double own_products = 0;
   for (Index first = 0; first < rows.count; first += panel.rows()) {
     const Index size = std::min(panel.rows(), rows.count - first);
@@ -64,11 +78,12 @@ double covariance_statistic(const Rows<T>& rows, const Interrupt& interrupt = ne
          static_cast<double>(rows.dimension);
 }
 
-// tr W and tr W^2 for the rows' scatter W about their mean, again from the shorter side.
+// tr W and tr W^2 for the scatter W of the rows (n by d) about their mean, again from the smaller
+// of the two Gram matrices.
 inline std::pair<double, double> scatter_traces(MatrixIn rows) {
   const bool tall = rows.rows() >= rows.cols();
-  const Index length = std::max(rows.rows(), rows.cols()),
-              width = std::min(rows.rows(), rows.cols());
+  const Index length = std::max(rows.rows(), rows.cols());
+  const Index width = std::min(rows.rows(), rows.cols());
   Eigen::RowVectorXd mean = Eigen::RowVectorXd::Zero(rows.cols());
   for (const auto row : rows.rowwise()) mean += row / static_cast<double>(rows.rows());
   Padded centred(length, width), gram(width, width);
@@ -83,8 +98,10 @@ inline std::pair<double, double> scatter_traces(MatrixIn rows) {
   return {gram.matrix().trace(), squares};
 }
 
-// T_n on each block, from add_raw_moments' sums. With `fourth` empty, its Gaussian expectation
-// given the Gram matrix stands in: the statistic keeps its mean and loses variance.
+// out[j] = T_n on block j, from add_raw_moments' sums G and H (each d by d). It is the sum, over
+// the block's cells, of (G_ab^2 - H_ab) / (n (n - 1)), plus 1 - 2 G_aa / n on the diagonal.
+// With `fourth` empty, H_ab's Gaussian expectation given G, (G_aa G_bb + 2 G_ab^2) / (n + 2),
+// stands in: the statistic keeps its mean and loses variance.
 inline void block_covariance_statistics(const Partition& partition, double n, MatrixIn gram,
                                         MatrixIn fourth, VectorOut out) {
   Matrix cells = gram.cwiseAbs2();
@@ -99,9 +116,9 @@ inline void block_covariance_statistics(const Partition& partition, double n, Ma
     double sum = 0;
     for (Index a = 0; a < block.size(); ++a) {
       const double* row = &cells(block[a], 0);
-      double before = 0;
-      for (Index b = 0; b < a; ++b) before += row[block[b]];
-      sum += 2 * before + row[block[a]];
+      double left_of_diagonal = 0;
+      for (Index b = 0; b < a; ++b) left_of_diagonal += row[block[b]];
+      sum += 2 * left_of_diagonal + row[block[a]];
     }
     out[j] = sum;
   }

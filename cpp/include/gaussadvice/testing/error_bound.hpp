@@ -9,6 +9,20 @@
 
 namespace gaussadvice {
 
+// The guarantee rests on these. Looks are at least this part of the rows apart, and a path that is
+// seen only then must pass a level by this many deviations of one step to be caught, on average
+// (Siegmund).
+inline constexpr double kLeastLookSpacing = 0.05;
+inline constexpr double kOvershoot = 0.5826;
+// An error is taken to show at least this part of its squared length.
+inline constexpr double kLeastSeen = 0.1;
+
+// Tuning: any weights that sum to 1 give a valid test. The first bet is that the error is as the
+// fit predicts. Each further one halves the distance from there to the error that is tested.
+inline constexpr std::array kBetWeights{0.92, 0.05, 0.015, 0.005, 0.004, 0.003, 0.003};
+// Tuning: a prediction counts for at most this part of the error that is tested.
+inline constexpr double kLargestPrediction = 0.7;
+
 // At worst the whole error lies along the loudest direction of the noise. The estimate is then
 // (r + x)^2 - loudest + y, for independent x and y of mean zero. x is normal with variance
 // `loudest`. y has the variance `pairs` + `wander`, and the third cumulant `skew`.
@@ -25,6 +39,8 @@ struct ErrorNoise {
 
 namespace detail {
 
+inline constexpr double kTinyVariance = 1e-300;  // Keeps a quotient finite.
+
 // How an estimate most likely came to fall short of an error r: it is seen with length m, where m
 // minimises (r - m)^2 / loudest + (m^2 - seen)^2 / rest.
 struct Path {
@@ -35,9 +51,11 @@ struct Path {
 
 inline Path likeliest_path(double seen, double error, double loudest, double rest) {
   constexpr int kSteps = 40;
-  loudest += 1e-300;
+  constexpr double kTolerance = 1e-6;
+  constexpr double kNoRest = 1e200;  // From this weight on, `rest` counts as zero.
+  loudest += kTinyVariance;
   const double weight = 2 * loudest / rest;
-  if (!(weight < 1e200)) {
+  if (!(weight < kNoRest)) {
     const double length = std::sqrt(std::max(seen, 0.0));
     return {length, square(error - length) / loudest, 0};
   }
@@ -47,7 +65,7 @@ inline Path likeliest_path(double seen, double error, double loudest, double res
     const double slope = length - error + weight * length * (square(length) - seen);
     const double change = slope / (1 + weight * (3 * square(length) - seen));
     length -= change;
-    if (change < 1e-6 * length) break;
+    if (change < kTolerance * length) break;
   }
   return {length, square(error - length) / loudest, square(square(length) - seen) / rest};
 }
@@ -55,7 +73,6 @@ inline Path likeliest_path(double seen, double error, double loudest, double res
 // With `loudest` narrowed to the variance along the error. If that lay along the loudest direction,
 // it would be seen shortened, exactly when the estimate falls short; `excess` is read accordingly.
 inline ErrorNoise along_error(double estimate, double squared_error, ErrorNoise noise) {
-  constexpr double kLeastSeen = 0.1;
   const double seen = estimate + noise.loudest;
   if (!(noise.usual < noise.loudest && seen < squared_error)) return noise;
   const Path path =
@@ -69,9 +86,11 @@ inline ErrorNoise along_error(double estimate, double squared_error, ErrorNoise 
   return noise;
 }
 
+// The cost of the likeliest path, for the part of the error that is off the known axis.
 inline double squared_shortfall_off_axis(double estimate, double squared_error,
                                          const ErrorNoise& noise) {
-  const double error = std::sqrt(squared_error), seen = estimate + noise.loudest;
+  const double error = std::sqrt(squared_error);
+  const double seen = estimate + noise.loudest;
   if (!(seen < squared_error)) return 0;
   const double rest = noise.pairs + noise.wander;
   const Path path = likeliest_path(seen, error, noise.loudest, rest);
@@ -96,34 +115,27 @@ inline double shortfall(double estimate, double squared_error, const ErrorNoise&
              detail::squared_shortfall_off_axis(estimate, off_axis, noise);
     };
     // The cost can have a dip near each end.
+    constexpr int kSearchSteps = 8;
     const double middle = (noise.along_axis + error) / 2;
     squared = std::min({cost(noise.along_axis), cost(error),
-                        minimise(cost, noise.along_axis, middle, 8).second,
-                        minimise(cost, middle, error, 8).second});
+                        minimise(cost, noise.along_axis, middle, kSearchSteps).second,
+                        minimise(cost, middle, error, kSearchSteps).second});
   }
   if (std::isinf(noise.degrees)) return std::sqrt(squared);
   // Wallace's normal equivalent of Student's t.
   return std::sqrt((noise.degrees - 0.5) * std::log1p(squared / noise.degrees));
 }
 
-// The sequential test's first bet is that the error is as the fit predicts. Each further one halves
-// the distance from there to the error that is tested.
-inline constexpr std::array kBetWeights{0.92, 0.05, 0.015, 0.005, 0.004, 0.003, 0.003};
-// A prediction counts for at most this part of the error that is tested.
-inline constexpr double kLargestPrediction = 0.7;
-// Looks are at least this part of the rows apart. A path that is seen only then must pass a level
-// by 0.5826 deviations of one step to be caught, on average (Siegmund).
-inline constexpr double kLeastLookSpacing = 0.05, kOvershoot = 0.5826;
-
 // The log of a mixture of likelihood ratios against `squared_error`. The estimate's noise is close
 // to a Brownian motion, so this ever passes log(1 / share) with probability about `share`.
 inline double error_evidence(double estimate, double predicted, double squared_error,
                              const ErrorNoise& noise) {
+  constexpr double kOverwhelming = 30;  // Beyond any share, and exp would overflow.
   const double seen = shortfall(estimate, squared_error, noise);
-  if (seen > 30) return seen;  // Beyond any share, and exp would overflow.
+  if (seen > kOverwhelming) return seen;
   // What the pairs tell grows as the square of the rows, and the rest in proportion to them.
   const double linear = noise.wander + 4 * (noise.loudest + noise.axis) * squared_error;
-  const double growth = 1 + noise.pairs / (noise.pairs + linear + 1e-300);
+  const double growth = 1 + noise.pairs / (noise.pairs + linear + detail::kTinyVariance);
   const double overshoot = kOvershoot * std::sqrt(growth * kLeastLookSpacing);
   ErrorNoise typical = noise;
   typical.along_axis = std::sqrt(noise.axis);
@@ -137,7 +149,7 @@ inline double error_evidence(double estimate, double predicted, double squared_e
   return std::log(total);
 }
 
-// The least squared error that `is_ruled_out`.
+// The least squared error that `is_ruled_out`, by doubling a step and then halving it.
 template <class Test>
 double least_ruled_out(double estimate, const ErrorNoise& noise, const Test& is_ruled_out) {
   constexpr int kDoublings = 60, kHalvings = 16;

@@ -8,8 +8,9 @@
 
 namespace gaussadvice {
 
-// Row j of `moves` is the candidate of stage j, and row j of `means` the mean of its `rows[j]`
-// rows. Both are whitened, and measured from one anchor. The answer is `follow` times `average`.
+// Over s stages and p features: row j of `moves` (s by p) is the candidate of stage j, and row j of
+// `means` (s by p) the mean of its `rows[j]` rows. Both are whitened, and measured from one anchor.
+// With weights in proportion to `rows`, the answer is `follow` times the moves' `average`.
 struct Window {
   Vector weights, average, mean;
   double agreement = 0;  // The weighted sum of <moves[j], means[j]>.
