@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ import gaussadvice as ga
 from gaussadvice import testers
 from gaussadvice.testers import Outcome, Partition
 from gaussadvice.testers.spectral import variance_ceiling
-from helpers import assert_rate_at_most, sampler, standard
+from helpers import assert_rate_at_most, linux_only, sampler, standard
+from memory import peak_megabytes
 
 
 def brute_force_t(rows):
@@ -47,13 +49,13 @@ def test_the_statistic_from_moments_is_unbiased_with_less_variance(rng):
     batches = ga.Gaussian(np.zeros(3), variances).sample(6 * 20_000, rng).reshape(-1, 6, 3)
     exact = np.array([testers.covariance_statistic(rows) for rows in batches])
     smooth = np.array(
-        [whole._native.covariance_statistics(6, rows.T @ rows, None)[0] for rows in batches]
+        [whole.native.covariance_statistics(6, rows.T @ rows, None)[0] for rows in batches]
     )
     assert stats.ttest_1samp(smooth, np.square(variances - 1).sum()).pvalue > 1e-3
     assert smooth.var() < exact.var()
 
 
-@given(st.integers(2, 12), st.integers(2, 12), st.integers(1, 3))
+@given(st.integers(2, 12), st.integers(2, 12), st.integers(1, 4))
 def test_the_verifier_matches_brute_force(d, k, order):
     for scheme in (
         Partition.contiguous(d, k),
@@ -83,6 +85,63 @@ def test_the_papers_schemes():
     assert len(Partition.pair_cover(100, 10)) == 190
     with pytest.raises(ValueError, match="from 0 to dimension"):
         Partition(3, [[0, 3]])
+
+
+def test_coverage_finds_the_one_missing_pair_in_any_band():
+    d = 2500  # Its table of pairs takes two bands.
+    for a, b in [(0, 1), (5, d - 1), (d - 2, d - 1)]:
+        most = [np.delete(np.arange(d), a), np.delete(np.arange(d), b)]
+        assert Partition(d, most).coverage(2) == (0, 2)
+        assert Partition(d, [*most, (b, a)]).coverage(2) == (1, 2)
+
+
+def test_a_partition_pickles_and_cannot_be_changed():
+    scheme = Partition(5, [(2, 0), (4, 1, 3)])
+    next(iter(scheme))[0] = 4
+    for copy in (scheme, pickle.loads(pickle.dumps(scheme))):
+        assert [block.tolist() for block in copy] == [[0, 2], [1, 3, 4]]
+        assert not copy.sizes.flags.writeable
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        # 1.8 million blocks, whose members take 70 MB.
+        "blocks = testers.Partition.random(1500, 10, rng=0); next(iter(blocks))",
+        # Half a million blocks, at 40 levels.
+        "source = ga.simulate(ga.Gaussian(np.zeros(500_000)), 0)\n"
+        "testers.approx_l1(source, block_size=1, alpha=1e-3, zeta=1e9)",
+    ],
+)
+def test_many_blocks_take_little_memory(call):
+    start = "import numpy as np, scipy.stats, gaussadvice as ga; from gaussadvice import testers\n"
+    assert peak_megabytes(start + call) - peak_megabytes(start) < 150
+
+
+WIDE = np.zeros((3, 12_000))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: Partition.random(10_000, 10),
+        lambda: Partition.pair_cover(20_000, 2),
+        lambda: Partition.contiguous(10**9, 1),
+        lambda: Partition(10**10, [[0]]),
+        lambda: testers.eigenvalue_floor(WIDE),
+        lambda: testers.preconditioner(iter([WIDE])),
+        lambda: testers.tolerant_covariance_test(WIDE, 0.1, 0.2),
+        lambda: testers.block_covariance_statistics(WIDE, Partition.contiguous(12_000, 2)),
+        lambda: testers.vectorized_approx_l1(WIDE[:, :4000], block_size=2, alpha=1e-90, zeta=1e90),
+        lambda: ga.test_and_optimize_covariance(WIDE, standard(12_000), epsilon=0.1),
+        lambda: ga.plan_mean(standard(12_000), epsilon=0.1, coordinates="original"),
+        lambda: ga.plot.covariances(standard(12_000), standard(12_000)),
+    ],
+)
+def test_what_would_take_gigabytes_is_refused(call):
+    with pytest.raises(MemoryError, match=r"limits\.max_bytes"):
+        call()
 
 
 def wrong_decisions(tester, truths, runs, *levels, **options):

@@ -3,31 +3,46 @@
 
 namespace gaussadvice::bindings {
 
-static Partition partition_of(Index dimension, const std::vector<std::vector<Index>>& blocks) {
-  Partition partition{dimension};
-  for (std::vector<Index> block : blocks) {
-    std::sort(block.begin(), block.end());
-    require(!block.empty() && block.front() >= 0 && block.back() < dimension,
+using Offsets = std::vector<Index>;
+using Members = std::vector<Partition::Coordinate>;
+
+// Block j is members[offsets[j]:offsets[j + 1]], in any order.
+static Partition partition_of(Index dimension, const Eigen::Ref<const IndexVector>& offsets,
+                              const Eigen::Ref<const Partition::Block::PlainObject>& members) {
+  require(offsets.size() > 0 && offsets[0] == 0 && offsets[offsets.size() - 1] == members.size() &&
+              std::is_sorted(offsets.begin(), offsets.end()),
+          "the offsets do not divide the members");
+  Partition partition{dimension, Offsets(offsets.begin(), offsets.end()),
+                      Members(members.begin(), members.end())};
+  for (Index j = 0; j < partition.blocks(); ++j) {
+    const auto begin = partition.members.begin() + offsets[j];
+    const auto end = partition.members.begin() + offsets[j + 1];
+    std::sort(begin, end);
+    require(begin != end && *begin >= 0 && *(end - 1) < dimension,
             "each block must hold some coordinates, all from 0 to dimension - 1");
-    require(std::adjacent_find(block.begin(), block.end()) == block.end(),
-            "a block repeats a coordinate");
-    partition.members.insert(partition.members.end(), block.begin(), block.end());
-    partition.close_block();
+    require(std::adjacent_find(begin, end) == end, "a block repeats a coordinate");
   }
   return partition;
 }
 
-static py::array_t<Index> copy_of(const std::vector<Index>& values) {
-  return py::array_t<Index>(static_cast<Index>(values.size()), values.data());
+// Returned from a property, this is a read-only array that keeps its owner alive.
+template <class T>
+static Eigen::Map<const Eigen::Matrix<T, Eigen::Dynamic, 1>> view_of(const std::vector<T>& values) {
+  return {values.data(), static_cast<Index>(values.size())};
 }
 
 void register_blocks(py::module_& module) {
   py::class_<Partition>(module, "Partition", py::module_local())
       .def(py::init(&partition_of))
       .def_readonly("dimension", &Partition::dimension)
-      .def_property_readonly("offsets", [](const Partition& self) { return copy_of(self.offsets); })
-      .def_property_readonly("members", [](const Partition& self) { return copy_of(self.members); })
-      .def("coverage", coverage, WithoutGil())
+      .def_property_readonly("offsets", [](const Partition& self) { return view_of(self.offsets); })
+      .def_property_readonly("members", [](const Partition& self) { return view_of(self.members); })
+      .def(
+          "coverage",
+          [](const Partition& self, Index order) {
+            return coverage(self, order, keyboard_interrupt());
+          },
+          WithoutGil())
       .def("mean_statistics",
            [](const Partition& self, double count, VectorIn mean) {
              require(mean.size() == self.dimension, "the mean has the wrong length");
@@ -50,11 +65,12 @@ void register_blocks(py::module_& module) {
   module.def("pair_cover", pair_cover);
   module.def("random_partition", [](Index dimension, Index size, Index blocks, const Key& key) {
     Generator generator(key);
-    return random_partition(dimension, size, blocks, generator);
+    return random_partition(dimension, size, blocks, generator, keyboard_interrupt());
   });
 
   module.def("add_raw_moments", [](const py::array& array, MatrixOut gram, MatrixOut fourth) {
-    require_square(gram, array.shape(1)), require_square(fourth, array.shape(1));
+    require_square(gram, array.shape(1));
+    require_square(fourth, array.shape(1));
     with_rows(array,
               [&](const auto& rows) { add_raw_moments(rows, gram, fourth, keyboard_interrupt()); });
   });

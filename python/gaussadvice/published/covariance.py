@@ -1,5 +1,7 @@
 """Algorithm 6, TestAndOptimizeCovariance."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 from gaussadvice._base.laws import chi_square_quantile, smallest_count
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.options import fraction, number, one_of
-from gaussadvice._base.types import Seed
+from gaussadvice._base.types import Advice, Seed, Source
 from gaussadvice._fits.gaussian import GaussianFitter
 from gaussadvice._learners.exact.gaussian import gaussian_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
@@ -29,28 +31,43 @@ from gaussadvice.results import Learned
 from gaussadvice.solvers.covariance import SOLVERS, nearest_covariance
 from gaussadvice.testers.designs import CovarianceQuestion
 from gaussadvice.testers.partitions import Partition
-from gaussadvice.testers.search import Search, doubling_levels
+from gaussadvice.testers.search import Search, check_matrices, doubling_levels
 from gaussadvice.testers.spectral import eigenvalue_floor, variance_ceiling
 from gaussadvice.testers.tolerant import matrix_cover
 
+# The proof rests on these.
+_TEST_SHARES = 3
+"""Delta is cut in eighths. The test gets this many, and the mean, the floor, the largest variance,
+the optimisation and the empirical estimate get one each."""
+_BEFORE_SOLVER_ERROR = 0.99
+"""The part of the allowed error that sampling may use; the rest is left for the solver."""
+
+# Tuning: the proof holds for any values, which affect only the cost.
 _MEAN_PART = 0.1
 """Of the KL divergence that Pinsker's inequality allows; the covariance gets the rest."""
 _LEAST_FLOOR = 0.1
 """The optimisation's count grows as floor^-4, so below this the empirical route is taken."""
+_PERFECT_OVER_LIMIT = 0.45
+"""Perfect advice gets this part of the l1 limit: the cheapest test with two levels below it."""
+_ZETA_OVER_LIMIT = 4
+
+_ALLOWANCE_STEP = 2.0**-40
+_MATRICES_HELD = 22
+"""The d by d arrays that a run holds at its peak. The solver has a guard of its own."""
 
 
 def frobenius_allowance(divergence: float) -> float:
     """The F at which (-F - log(1 - F)) / 2, the most KL at that Frobenius distance, is reached."""
-    step = 2.0**-40
-    beyond = smallest_count(
-        lambda k: k * step >= 1 or -k * step - math.log1p(-k * step) > 2 * divergence
-    )
-    return (beyond - 1) * step
+
+    def is_beyond(steps: int) -> bool:
+        f = steps * _ALLOWANCE_STEP
+        return f >= 1 or -f - math.log1p(-f) > 2 * divergence
+
+    return (smallest_count(is_beyond) - 1) * _ALLOWANCE_STEP
 
 
 class CovarianceAlgorithm:
-    """Delta is cut in eighths: three for the test, and one each for the mean, the floor, the
-    largest variance, the optimisation and the empirical estimate."""
+    """The stages of Algorithm 6, planned for one piece of advice."""
 
     def __init__(
         self,
@@ -71,30 +88,35 @@ class CovarianceAlgorithm:
         self.solver = one_of("solver", solver, SOLVERS)
         self.epsilon, self.delta = fraction("epsilon", epsilon), fraction("delta", delta)
         check_square(advice.dimension)
-        d, eta, self._share = require_noise(advice), number("eta", eta, 0, 1), delta / 8
+        d = require_noise(advice)
+        eta = number("eta", eta, 0, 1)
+        self._share = delta / 8
+
         k = max(2, ceil_power(d, eta)) if block_size is None else block_size
         partition = matrix_cover(scheme, d, k, rng)
-        limit, zeta, cells = epsilon * d, 4 * epsilon * d, int(partition.sizes.sum())
-        # Perfect advice then gets 0.45 of the limit: the cheapest test with two levels below it.
-        alpha = 0.225 * limit / cells if alpha is None else alpha
-        self.search = Search(
-            CovarianceQuestion, partition, doubling_levels(alpha, zeta), 3 * self._share, constants
-        )
-        # A hundredth is left for the solver's error.
-        self._allowance = 0.99 * frobenius_allowance((1 - _MEAN_PART) * 2 * epsilon**2)
+        total_size = int(partition.sizes.sum())
+        limit = epsilon * d
+        zeta = _ZETA_OVER_LIMIT * limit
+        if alpha is None:
+            alpha = _PERFECT_OVER_LIMIT * limit / (2 * total_size)
+        levels = doubling_levels(alpha, zeta)
+        test_share = _TEST_SHARES * self._share
+        self.search = Search(CovarianceQuestion, partition, levels, test_share, constants)
+
+        covariance_divergence = (1 - _MEAN_PART) * 2 * epsilon**2
+        self._allowance = _BEFORE_SOLVER_ERROR * frobenius_allowance(covariance_divergence)
         mean_error = chi_square_quantile(d, self._share) * (1 + self._allowance)
         n_mean = math.ceil(mean_error / (4 * _MEAN_PART * epsilon**2))
-        self._n_tested = self.search.vote.n_samples
         self.plan = Plan(
-            n_test=max(self._n_tested, n_mean),
-            n_optimize=self._optimize_count(limit, 1, 1),
+            n_test=max(self.search.vote.n_samples, n_mean),
+            n_optimize=self._optimize_count(limit, floor=1, ceiling=1),
             n_empirical=gaussian_count(d, epsilon, self._share),
             n_without_advice=gaussian_count(d, epsilon, delta),
             block_size=int(partition.sizes.max()),
             n_blocks=len(partition),
             alpha=alpha,
             zeta=zeta,
-            least_l1_bound=2 * alpha * cells,
+            least_l1_bound=2 * alpha * total_size,
             l1_limit=limit,
         )
 
@@ -103,13 +125,14 @@ class CovarianceAlgorithm:
         that maximum is at most 2 ceiling (sqrt(u / n) + u / n)."""
         d = self.advice.rank
         allowed = (floor * self._allowance) ** 2 / (4 * l1_bound * ceiling)
-        root = 2 * allowed / (1 + math.sqrt(1 + 4 * allowed))
-        return math.ceil(math.log(d * (d + 1) / self._share) / root**2) + 1
+        root = 2 * allowed / (1 + math.sqrt(1 + 4 * allowed))  # Of root + root^2 = allowed.
+        u = math.log(d * (d + 1) / self._share)
+        return math.ceil(u / root**2) + 1
 
     def _whitened(self, moments: Moments) -> Moments:
-        whitening = self.advice._whitening.symmetric
-        mean = whitening.whiten(moments._mean - self.advice._mean)
-        return Moments(moments.n, mean, whitening.whiten_matrix(moments._full_scatter))
+        whitening = self.advice.whitening.symmetric
+        mean = whitening.whiten(moments.location - self.advice.location)
+        return Moments.unchecked(moments.n, mean, whitening.whiten_matrix(moments.full_scatter))
 
     def test(self, stream: Stream[Moments]) -> tuple[float, float]:
         distances = self.search.run(
@@ -120,51 +143,75 @@ class CovarianceAlgorithm:
         return self.search.l1_bound(distances), float(np.linalg.norm(distances))
 
     def finish(self, stream: Stream[Moments], l1_bound: float, distance: float) -> Answer:
-        advice, tested = self.advice, stream.pool
+        tested = stream.pool
         if self.early_stop and distance <= self._allowance:
-            kept = advice._moved_to(tested._mean)
+            kept = self.advice.moved_to(tested.location)
             return Answer("advice", kept, "the test accepted the advice's covariance")
         if l1_bound < self.plan.l1_limit:
             pilot = self._whitened(tested)
             floor = eigenvalue_floor(pilot, delta=self._share)
-            if _LEAST_FLOOR <= floor <= 1 + l1_bound / advice.rank:
-                count = self._optimize_count(l1_bound, floor, variance_ceiling(pilot, self._share))
-                stream.expect(stream.n + count)
-                sample = self._whitened(stream.take(count))._covariance
-                solution = nearest_covariance(
-                    (sample + sample.T) / 2, l1_bound, floor=floor, solver=self.solver
-                )
-                covariance = advice._whitening.symmetric.colour_matrix(solution.x)
-                fitted = Gaussian._of(tested._mean, covariance, advice.labels)
-                return Answer(
-                    "optimized", fitted, f"Equation 10 is {solution.status}", solution.converged
-                )
+            if _LEAST_FLOOR <= floor <= 1 + l1_bound / self.advice.rank:
+                return self._optimize(stream, l1_bound, floor, variance_ceiling(pilot, self._share))
+        return self._fall_back(stream)
+
+    def _optimize(
+        self, stream: Stream[Moments], l1_bound: float, floor: float, ceiling: float
+    ) -> Answer:
+        mean = stream.pool.location  # Of the test's rows, whose number is fixed.
+        count = self._optimize_count(l1_bound, floor, ceiling)
+        stream.expect(stream.n + count)
+        sample = self._whitened(stream.take(count)).sample_covariance
+        symmetric = (sample + sample.T) / 2
+        solution = nearest_covariance(symmetric, l1_bound, floor=floor, solver=self.solver)
+        covariance = self.advice.whitening.symmetric.colour_matrix(solution.x)
+        fitted = Gaussian.from_arrays(mean, covariance, self.advice.labels)
+        return Answer("optimized", fitted, f"Equation 10 is {solution.status}", solution.converged)
+
+    def _fall_back(self, stream: Stream[Moments]) -> Answer:
+        advice, tested = self.advice, stream.pool
         mismatch = support_mismatch(tested, advice)
-        count = gaussian_count(
-            advice.dimension if mismatch else advice.rank, self.epsilon, self._share
-        )
+        rank = advice.dimension if mismatch else advice.rank
+        count = gaussian_count(rank, self.epsilon, self._share)
         stream.expect(stream.n + count)
         stream.take(count)
-        reason = (
-            mismatch or rank_shortfall(tested, advice.rank) or "the advice is too far off to help"
-        )
+        cause = mismatch or rank_shortfall(tested, advice.rank)
+        reason = cause or "the advice is too far off to help"
         return Answer("empirical", stream.pool.distribution, reason)
 
     def best_so_far(self, pool: Moments) -> Gaussian:
-        variances = pool._full_scatter.diagonal() / max(pool.n - 1, 1)
-        return GaussianFitter([Gaussian._of(pool._mean, variances, pool.labels)])(pool).candidate
+        variances = pool.full_scatter.diagonal() / max(pool.n - 1, 1)
+        independent = Gaussian.from_arrays(pool.location, variances, pool.labels)
+        return GaussianFitter([independent])(pool).candidate
 
 
-def plan_covariance(advice: Any, **options: Any) -> Plan:
-    """The sample counts of `test_and_optimize_covariance` with the same options."""
-    return CovarianceAlgorithm(
-        as_gaussian(advice), **with_defaults(test_and_optimize_covariance, options)
-    ).plan
+def plan_covariance(advice: Advice, **options: Any) -> Plan:
+    """Count the samples that `test_and_optimize_covariance` would draw, without drawing any.
+
+    Parameters
+    ----------
+    advice : Gaussian
+        The advice that the run would get.
+    **options
+        The keyword options of `test_and_optimize_covariance`, of which ``epsilon`` is required.
+
+    Returns
+    -------
+    Plan
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> plan = ga.plan_covariance(ga.Gaussian([0.0] * 20), epsilon=0.1)
+    >>> plan.n_test, plan.n_without_advice
+    (1949528, 4242)
+    """
+    complete = with_defaults(test_and_optimize_covariance, options)
+    return CovarianceAlgorithm(as_gaussian(advice), **complete).plan
 
 
 def test_and_optimize_covariance(
-    source: Any,
-    advice: Any,
+    source: Source,
+    advice: Advice,
     *,
     epsilon: float,
     delta: float = 0.05,
@@ -178,13 +225,58 @@ def test_and_optimize_covariance(
     rng: Seed = None,
     progress: bool = False,
 ) -> Learned[Gaussian]:
-    """Algorithm 6: bounds the l1 error of the advice's covariance, and then solves Equation 10.
+    """Learn a mean and a covariance by the paper's Algorithm 6.
 
-    The mean is learnt from the samples. The guarantee is that of `learn_gaussian`, which needs far
-    fewer. `eta`, from 0 to 1, sets the default `block_size`. `scheme` is "pairs", Lemma 1.9's
-    "random" (drawn from `rng`) or a `Partition`. `solver` is "scs" or "native".
+    It bounds the l1 error of the advice's covariance, and then fits the covariance inside that ball
+    (Equation 10). The guarantee is that of ``learn_gaussian(..., exact=True)``, which needs far
+    fewer samples.
+
+    Parameters
+    ----------
+    source : callable, iterator or table
+        Independent Gaussian rows.
+    advice : Gaussian
+        A guess at the covariance. The mean is learnt from the samples alone.
+    epsilon : float
+        The most total variation that the answer may be from the truth.
+    delta : float, default 0.05
+        The most that the chance of a wrong answer may be.
+    eta : float, default 1
+        From 0 to 1. It sets the default `block_size`; 1 gives a single block, which is cheapest.
+    constants : {"tight", "printed"}, default "tight"
+        "tight" takes the sample count from exact laws or Cantelli's inequality. "printed" takes
+        the paper's, which is so large that in practice it needs `simulate`.
+    solver : {"scs", "native"}, default "scs"
+        "scs" solves the program of Appendix D.3, and "native" is much faster.
+    block_size : int, optional
+        The coordinates in each block that is tested. The default is d^eta, and at least 2.
+    alpha : float, optional
+        The lowest level at which a block is tested. By default, perfect advice gets an l1 bound of
+        0.45 epsilon d.
+    scheme : {"pairs", "random"} or Partition, default "pairs"
+        The blocks: `Partition.pair_cover`, `Partition.random`, or any that cover every pair.
+    early_stop : bool, default True
+        Whether to keep the advice's covariance if the test alone puts it close enough.
+    rng : int or numpy.random.Generator, optional
+        The source of randomness for the "random" scheme.
+    progress : bool, default False
+        Whether to show a progress bar, which needs the ``progress`` extra.
+
+    Returns
+    -------
+    Learned
+        Its ``l1_bound`` is the test's bound on the advice's error.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> advice, truth = ga.Gaussian([0, 0, 0]), ga.Gaussian([5, 5, 5], [1, 1, 4])
+    >>> result = ga.test_and_optimize_covariance(ga.simulate(truth, rng=0), advice, epsilon=0.1)
+    >>> result.route, ga.total_variation(result, truth) < 0.1
+    ('empirical', True)
     """
     guess = as_gaussian(advice)
+    check_matrices("Algorithm 6", guess.dimension, _MATRICES_HELD)
     algorithm = CovarianceAlgorithm(
         guess,
         epsilon=epsilon,

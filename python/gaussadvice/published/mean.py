@@ -1,5 +1,7 @@
 """Algorithm 1, TestAndOptimizeMean."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from gaussadvice._base.laws import normal_quantile, squared_radius
 from gaussadvice._base.options import fraction, number, one_of
-from gaussadvice._base.types import Array
+from gaussadvice._base.types import Advice, Array, Source
 from gaussadvice._learners.exact.mean import mean_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
@@ -32,9 +34,18 @@ from gaussadvice.testers.tolerant import covering
 
 _COORDINATES = {"whitened": WhitenedCoordinates, "original": OriginalCoordinates}
 
+# The proof rests on these parts of delta: one for the test, and one for each of the two estimates
+# that can follow it.
+_TEST_PART = 1 / 2
+_ESTIMATE_PART = 1 / 4
+
+# The paper's settings, which affect only the cost.
+_MOST_ETA = 0.25
+_ZETA_OVER_LIMIT = 4
+
 
 class MeanAlgorithm:
-    """Half of delta goes to the test, and a quarter to each estimate that can follow it."""
+    """The stages of Algorithm 1, planned for one piece of advice."""
 
     def __init__(
         self,
@@ -50,20 +61,22 @@ class MeanAlgorithm:
         early_stop: bool,
         coordinates: str,
     ) -> None:
-        self.advice, self.early_stop, self.printed = advice, early_stop, constants == "printed"
+        self.advice = advice
+        self.early_stop = early_stop
+        self.printed = constants == "printed"
         self.epsilon, self.delta = fraction("epsilon", epsilon), fraction("delta", delta)
-        d, eta = require_noise(advice), number("eta", eta, 0, 0.25)
+        d = require_noise(advice)
+        eta = number("eta", eta, 0, _MOST_ETA)
         k = ceil_power(d, 4 * eta) if block_size is None else block_size
-        alpha = epsilon * d ** (-(1 - 3 * eta) / 2) if alpha is None else alpha
-        zeta = 4 * epsilon * math.sqrt(d)
+        if alpha is None:
+            alpha = epsilon * d ** (-(1 - 3 * eta) / 2)
+        zeta = _ZETA_OVER_LIMIT * epsilon * math.sqrt(d)
         partition = Partition.contiguous(d, k) if scheme is None else covering(scheme, d, 1)
-        self.search = Search(
-            MeanQuestion, partition, doubling_levels(alpha, zeta), delta / 2, constants
-        )
-        self.axes = _COORDINATES[one_of("coordinates", coordinates, _COORDINATES)](
-            advice, partition
-        )
-        self._n_empirical = mean_count(d, epsilon, delta / 4)
+        levels = doubling_levels(alpha, zeta)
+        self.search = Search(MeanQuestion, partition, levels, _TEST_PART * delta, constants)
+        make_axes = _COORDINATES[one_of("coordinates", coordinates, _COORDINATES)]
+        self.axes = make_axes(advice, partition)
+        self._n_empirical = mean_count(d, epsilon, _ESTIMATE_PART * delta)
         limit = epsilon * math.sqrt(d) / self.axes.sensitivity
         self.plan = Plan(
             n_test=self.search.vote.n_samples,
@@ -80,24 +93,26 @@ class MeanAlgorithm:
 
     def _optimize_count(self, l1_bound: float) -> int:
         """Lemma 2.3. The squared error is at most 2 l1_bound times the largest noise coordinate."""
-        d, reach = self.advice.rank, l1_bound * self.axes.sensitivity
+        reach = l1_bound * self.axes.sensitivity
+        # Each coordinate of the noise has two tails.
+        tail = _ESTIMATE_PART * self.delta / (2 * self.advice.rank)
         if self.printed:
-            return math.ceil(2 * reach**2 * math.log(8 * d / self.delta) / self.epsilon**4)
-        largest = normal_quantile(self.delta / 8 / d)
+            return math.ceil(2 * reach**2 * -math.log(tail) / self.epsilon**4)
+        largest = normal_quantile(tail)
         count = math.ceil((2 * reach * largest / squared_radius(self.epsilon)) ** 2)
         # Projecting on a convex set that holds the truth never adds error.
         return min(count, self._n_empirical)
 
     def test(self, stream: Stream[Moments]) -> tuple[float, float]:
         def statistics(batch: Moments) -> Array:
-            return self.axes.statistics(batch.n, batch._mean - self.advice._mean)
+            return self.axes.statistics(batch.n, batch.location - self.advice.location)
 
         distances = self.search.run(stream, statistics)
         if support_mismatch(stream.pool, self.advice):
             return math.inf, math.inf
-        return float(distances @ self.axes.l1_weights), self.axes.stretch * float(
-            np.linalg.norm(distances)
-        )
+        l1_bound = float(distances @ self.axes.l1_weights)
+        distance = self.axes.stretch * float(np.linalg.norm(distances))
+        return l1_bound, distance
 
     def finish(self, stream: Stream[Moments], l1_bound: float, distance: float) -> Answer:
         enough = self.epsilon if self.printed else math.sqrt(squared_radius(self.epsilon))
@@ -105,30 +120,47 @@ class MeanAlgorithm:
             return Answer("advice", self.advice, "the test put the advice within epsilon")
         if l1_bound < self.plan.l1_limit:
             fresh = stream.take(self._optimize_count(l1_bound))
-            correction, solved = self.axes.project(fresh._mean - self.advice._mean, l1_bound)
-            reason = (
-                "the nearest mean within the l1 bound" if solved else "the solver did not converge"
-            )
-            return Answer(
-                "optimized", self.advice._moved_to(self.advice._mean + correction), reason, solved
-            )
+            correction, solved = self.axes.project(fresh.location - self.advice.location, l1_bound)
+            fitted = self.advice.moved_to(self.advice.location + correction)
+            if not solved:
+                return Answer("optimized", fitted, "the solver did not converge", solved=False)
+            return Answer("optimized", fitted, "the nearest mean within the l1 bound")
         stream.take(self.plan.n_empirical)
-        return Answer(
-            "empirical", self.best_so_far(stream.pool), "the l1 bound is too large to help"
-        )
+        fitted = self.best_so_far(stream.pool)
+        return Answer("empirical", fitted, "the l1 bound is too large to help")
 
     def best_so_far(self, pool: Moments) -> Gaussian:
-        return self.advice._moved_to(pool._mean)
+        return self.advice.moved_to(pool.location)
 
 
-def plan_mean(advice: Any, **options: Any) -> Plan:
-    """The sample counts of `test_and_optimize_mean` with the same options. It draws nothing."""
-    return MeanAlgorithm(as_gaussian(advice), **with_defaults(test_and_optimize_mean, options)).plan
+def plan_mean(advice: Advice, **options: Any) -> Plan:
+    """Count the samples that `test_and_optimize_mean` would draw, without drawing any.
+
+    Parameters
+    ----------
+    advice : Gaussian
+        The advice that the run would get.
+    **options
+        The keyword options of `test_and_optimize_mean`, of which ``epsilon`` is required.
+
+    Returns
+    -------
+    Plan
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> plan = ga.plan_mean(ga.Gaussian([0.0] * 500), epsilon=0.1)
+    >>> plan.n_test, plan.n_without_advice
+    (36207, 8758)
+    """
+    complete = with_defaults(test_and_optimize_mean, options)
+    return MeanAlgorithm(as_gaussian(advice), **complete).plan
 
 
 def test_and_optimize_mean(
-    source: Any,
-    advice: Any,
+    source: Source,
+    advice: Advice,
     *,
     epsilon: float,
     delta: float = 0.05,
@@ -141,11 +173,55 @@ def test_and_optimize_mean(
     coordinates: str = "whitened",
     progress: bool = False,
 ) -> Learned[Gaussian]:
-    """Algorithm 1: bounds the advice's l1 error, and then fits the mean inside that ball.
+    """Learn a mean by the paper's Algorithm 1.
 
-    The guarantee is that of `learn_mean`, which needs far fewer samples. `eta`, from 0 to 1/4, sets
-    the default `block_size` and `alpha`. `constants` is "tight" or "printed". `coordinates` is
-    where l1 is measured: "whitened" by the known covariance's symmetric root, or "original".
+    It bounds the advice's l1 error, and then fits the mean inside that ball. The guarantee is that
+    of ``learn_mean(..., exact=True)``, which needs far fewer samples.
+
+    Parameters
+    ----------
+    source : callable, iterator or table
+        Independent Gaussian rows.
+    advice : Gaussian
+        A guess at the mean, with the true covariance.
+    epsilon : float
+        The most total variation that the answer may be from the truth.
+    delta : float, default 0.05
+        The most that the chance of a wrong answer may be.
+    eta : float, default 0.25
+        From 0 to 1/4. It sets the default `block_size` and `alpha`; 1/4 gives a single block,
+        which is cheapest.
+    constants : {"tight", "printed"}, default "tight"
+        "tight" takes the sample count from exact laws or Cantelli's inequality. "printed" takes
+        the paper's, which is so large that in practice it needs `simulate`.
+    block_size : int, optional
+        The coordinates in each block that is tested. The default is d^(4 eta).
+    alpha : float, optional
+        The lowest level at which a block is tested. The default is epsilon / d^((1 - 3 eta) / 2).
+    scheme : Partition, optional
+        Blocks of your own, which must cover every coordinate.
+    early_stop : bool, default True
+        Whether to return the advice if the test alone puts it within `epsilon`.
+    coordinates : {"whitened", "original"}, default "whitened"
+        Where the l1 error is measured: after whitening by the covariance's symmetric root, or in
+        the columns as they are.
+    progress : bool, default False
+        Whether to show a progress bar, which needs the ``progress`` extra.
+
+    Returns
+    -------
+    Learned
+        Its ``l1_bound`` is the test's bound on the advice's error.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> advice, truth = ga.Gaussian([0.0] * 200), ga.Gaussian([0.3] + [0.0] * 199)
+    >>> result = ga.test_and_optimize_mean(
+    ...     ga.simulate(truth, rng=0), advice, epsilon=0.1, block_size=2, alpha=5e-4
+    ... )
+    >>> result.route, ga.total_variation(result, truth) < 0.1
+    ('optimized', True)
     """
     guess = as_gaussian(advice)
     algorithm = MeanAlgorithm(

@@ -1,33 +1,92 @@
 """The paper's two test statistics, on rows that are already whitened by the advice."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from gaussadvice import _core
-from gaussadvice._base.limits import check_square
-from gaussadvice._base.types import Array, Data
+from gaussadvice._base.types import Array, Rows
 from gaussadvice._inputs.rows import as_table, as_tables, summarise
 from gaussadvice._model.moments import Moments
 from gaussadvice.testers.partitions import Partition
+from gaussadvice.testers.search import check_matrices
 
 
-def mean_statistic(rows: Data) -> float:
-    """y_n = n |mean|^2 (Algorithm 2), which is noncentral chi-square."""
+def mean_statistic(rows: Rows | Iterator[Rows]) -> float:
+    """Compute Algorithm 2's y_n: the number of rows times the squared length of their mean.
+
+    For rows from N(mu, I) it is a noncentral chi-square.
+
+    Parameters
+    ----------
+    rows : table or iterator of chunks
+        Samples, already whitened by the advice.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from gaussadvice import testers
+    >>> testers.mean_statistic([[1, 0], [3, 2]])
+    10.0
+    """
     moments = Moments.from_rows(rows, covariance=False)
-    return _core.mean_statistic(moments.n, moments._mean)
+    return _core.mean_statistic(moments.n, moments.location)
 
 
-def block_mean_statistics(rows: Data, partition: Partition) -> Array:
-    """y_n for the projection of the rows on each block."""
-    moments = summarise(rows, Moments._mean_of, partition.dimension)
-    return partition._native.mean_statistics(moments.n, moments._mean)
+def block_mean_statistics(rows: Rows | Iterator[Rows], partition: Partition) -> Array:
+    """Compute `mean_statistic` on each block of columns, all from one pass.
+
+    Parameters
+    ----------
+    rows : table or iterator of chunks
+        Samples, already whitened by the advice.
+    partition : Partition
+        The blocks of columns.
+
+    Returns
+    -------
+    ndarray
+        One statistic for each block.
+
+    Examples
+    --------
+    >>> from gaussadvice import testers
+    >>> testers.block_mean_statistics([[1, 0], [3, 2]], testers.Partition.contiguous(2, 1))
+    array([8., 2.])
+    """
+    moments = summarise(rows, Moments.mean_from_table, partition.dimension)
+    return partition.native.mean_statistics(moments.n, moments.location)
 
 
-def covariance_statistic(rows: Data) -> float:
-    """Cai and Ma's T_n (Definition B.5): unbiased for |Sigma - I|_F^2, given zero-mean rows."""
+def covariance_statistic(rows: Rows) -> float:
+    """Compute Cai and Ma's T_n (Definition B.5).
+
+    It is an unbiased estimate of the squared Frobenius norm of Sigma - I, so it can be negative.
+
+    Parameters
+    ----------
+    rows : table
+        At least two samples with a true mean of zero, already whitened by the advice.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> rows = ga.Gaussian([0, 0], [1, 3]).sample(100_000, rng=0)
+    >>> round(ga.testers.covariance_statistic(rows))
+    4
+    """
     table = as_table(rows).require(2, "T_n")
-    check_square(min(len(table), table.dimension))
+    check_matrices("T_n", min(len(table), table.dimension))
     first = next(iter(table.floats()))
     if len(first) == len(table):
         statistic = _core.covariance_statistic(first)
@@ -41,10 +100,31 @@ def covariance_statistic(rows: Data) -> float:
     return statistic
 
 
-def block_covariance_statistics(rows: Data, partition: Partition) -> Array:
-    """T_n for the projection of the rows on each block, all from one pass."""
+def block_covariance_statistics(rows: Rows | Iterator[Rows], partition: Partition) -> Array:
+    """Compute `covariance_statistic` on each block of columns, all from one pass.
+
+    Parameters
+    ----------
+    rows : table or iterator of chunks
+        At least two samples with a true mean of zero, already whitened by the advice.
+    partition : Partition
+        The blocks of columns.
+
+    Returns
+    -------
+    ndarray
+        One statistic for each block.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> rows = ga.Gaussian([0, 0], [2, 3]).sample(100_000, rng=0)
+    >>> blocks = ga.testers.Partition.contiguous(2, 1)
+    >>> ga.testers.block_covariance_statistics(rows, blocks).round()
+    array([1., 4.])
+    """
     d, n = partition.dimension, 0
-    check_square(d)
+    check_matrices("T_n on blocks", d)
     gram, fourth = np.zeros((d, d)), np.zeros((d, d))
     for table in as_tables(rows, d):
         for values in table.floats():
@@ -54,4 +134,4 @@ def block_covariance_statistics(rows: Data, partition: Partition) -> Array:
         n += len(table)
     if n < 2:
         raise ValueError(f"T_n needs at least 2 rows, but got {n}")
-    return partition._native.covariance_statistics(n, gram, fourth)
+    return partition.native.covariance_statistics(n, gram, fourth)
