@@ -1,35 +1,64 @@
 """What the learners, estimators and certificates return. All of them pickle."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from gaussadvice._model.gaussian import Gaussian
 
+__all__ = ["Certificate", "Discrepancy", "Estimate", "Forecast", "Learned", "Round"]
+
 D = TypeVar("D")
+
+_LEAST_WEIGHT_SHOWN = 0.005
+"""Smaller weights would print as 0.00."""
 
 
 @dataclass(frozen=True)
 class Round:
-    """One step of a learner."""
+    """One step of a learner.
+
+    Attributes
+    ----------
+    action : str
+        "fit", "test", "optimize" or "fallback".
+    n_samples : int
+        All the rows drawn so far.
+    outcome : str
+        What came of the step, in words.
+    error : float or None
+        The candidate's estimated distance from the truth, on the scale of epsilon.
+    share : float
+        The part of delta that was committed at this step.
+    changed : int or None
+        For a fit, how many coordinates, entries or directions of the advice it corrected.
+    bound : float or None
+        The bound on total variation at this step, if there was one.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> advice = ga.Gaussian([0.0] * 500)
+    >>> result = ga.learn_mean(ga.simulate(advice, rng=0), advice, epsilon=0.1)
+    >>> result.rounds[-1].action, result.rounds[-1].n_samples == result.n_samples
+    ('test', True)
+    """
 
     action: str
-    """"fit", "test", "optimize" or "fallback"."""
     n_samples: int
-    """All the samples drawn so far."""
     outcome: str
     error: float | None = None
-    """The candidate's estimated distance from the truth, on the scale of epsilon."""
     share: float = 0.0
-    """The part of delta committed at this step."""
     changed: int | None = None
-    """For a fit, how many coordinates, entries or directions of the advice it corrected."""
     bound: float | None = None
-    """The bound on total variation at this step, if there was one."""
 
 
 @dataclass(frozen=True, repr=False)
 class Learned(Generic[D]):
-    """With probability 1 - delta, the distribution is within `tv_bound` of the truth.
+    """What a learner returns: an estimate, its guarantee and its cost.
+
+    With probability 1 - delta, the distribution is within `tv_bound` of the truth in total
+    variation.
 
     Attributes
     ----------
@@ -62,6 +91,14 @@ class Learned(Generic[D]):
         What was wrong with the advice, in words.
     advice_weights : tuple of float
         The weight of each piece of advice. They sum to 1, or are all 0 if none was used.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> advice = ga.Gaussian([0.0] * 500)
+    >>> result = ga.learn_mean(ga.simulate(advice, rng=0), advice, epsilon=0.1)
+    >>> result.certified, result.tv_bound, result.n_without_advice, result.savings > 3
+    (True, 0.1, 8758, True)
     """
 
     distribution: D
@@ -113,6 +150,13 @@ class Forecast:
     at_most : int
         What it takes if the advice turns out useless. With `exact=True` this is a limit. Otherwise
         it rests on the noise seen so far, which before any row is taken to be the ideal model's.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> forecast = ga.MeanLearner(ga.Gaussian([0.0] * 500), epsilon=0.1).forecast()
+    >>> 3 * forecast.expected < forecast.at_most
+    True
     """
 
     expected: int
@@ -121,58 +165,125 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Certificate:
-    """If `certified`, the advice is within `tv_bound` of the truth with probability 1 - delta."""
+    """How far the advice can be from the law of some rows.
+
+    Attributes
+    ----------
+    tv_bound : float
+        With probability 1 - delta, the advice is within this total variation of the truth. It is 1
+        if there is no bound.
+    pvalue : float
+        For the hypothesis that the advice is exactly right.
+    certified : bool
+        Whether the bound could be computed and the rows fit the model; not whether it is small.
+    reason : str
+        Why it is not certified.
+    n_samples : int
+        The rows that were read.
+    delta : float
+        As it was given.
+    exact : bool
+        True if the bound is the proved one for the ideal model, and False if it is the large-sample
+        one for any stationary source.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> rows = ga.Gaussian([0.5, 0.0]).sample(10_000, rng=0)
+    >>> certificate = ga.certify_mean(rows, ga.Gaussian([0, 0]))
+    >>> certificate.certified, round(certificate.tv_bound, 1), certificate.pvalue < 0.001
+    (True, 0.2, True)
+    """
 
     tv_bound: float
     pvalue: float
-    """For the hypothesis that the advice is exactly right."""
     certified: bool
-    """Whether the bound could be computed and the rows fit the model; not whether it is small."""
     reason: str
     n_samples: int
     delta: float
     exact: bool = True
-    """As in `Learned`."""
 
 
 @dataclass(frozen=True, repr=False)
 class Estimate:
-    """The best estimate from a fixed data set."""
+    """The best estimate from a fixed data set.
+
+    Attributes
+    ----------
+    distribution : Gaussian
+        The estimate.
+    weights : dict of str to float
+        What each ingredient contributes; they sum to 1.
+    advice_weight : float
+        The total for the ingredients that use the advice.
+    gain : float
+        The estimated gain in log likelihood over using no advice, in nats a row.
+    n_samples : int
+        The rows that were used.
+    changed : int or None
+        For a mean, how many coordinates of the advice were corrected.
+    corrected : str
+        What was wrong with the advice, in words.
+    advice_weights : tuple of float
+        How the pieces of advice were mixed before use; they sum to 1.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> advice = ga.Gaussian([0.0] * 20)
+    >>> estimate = ga.estimate_gaussian(advice.sample(15, rng=0), advice)
+    >>> estimate.n_samples, estimate.advice_weight > 0.5
+    (15, True)
+    """
 
     distribution: Gaussian
     weights: dict[str, float]
-    """What each ingredient contributes; they sum to 1."""
     advice_weight: float
-    """The total for the ingredients that use the advice."""
     gain: float
-    """The estimated gain in log likelihood over using no advice, in nats a row."""
     n_samples: int
     changed: int | None = None
-    """For a mean, how many coordinates of the advice were corrected."""
     corrected: str = ""
-    """What was wrong with the advice, in words."""
     advice_weights: tuple[float, ...] = ()
-    """How the pieces of advice were mixed before use; they sum to 1."""
 
     def __repr__(self) -> str:
-        corrected = f"\n  corrected {self.corrected}" if self.corrected else ""
-        used = sorted(self.weights.items(), key=lambda item: -item[1])
-        return (
-            f"{self.distribution}, from {self.n_samples:,} rows\n"
-            f"  advice   weight {self.advice_weight:.2f}, gain {self.gain:.3g} nats a row\n"
-            f"  weights  {', '.join(f'{name} {w:.2f}' for name, w in used if w >= 0.005)}"
-            f"{corrected}"
-        )
+        heaviest_first = sorted(self.weights.items(), key=lambda item: -item[1])
+        shown = [f"{name} {w:.2f}" for name, w in heaviest_first if w >= _LEAST_WEIGHT_SHOWN]
+        lines = [
+            f"{self.distribution}, from {self.n_samples:,} rows",
+            f"advice   weight {self.advice_weight:.2f}, gain {self.gain:.3g} nats a row",
+            f"weights  {', '.join(shown)}",
+        ]
+        if self.corrected:
+            lines.append(f"corrected {self.corrected}")
+        return "\n  ".join(lines)
 
 
 @dataclass(frozen=True)
 class Discrepancy:
-    """One number in the advice that the data contradict."""
+    """One number in the advice that the data contradict.
+
+    Attributes
+    ----------
+    kind : str
+        "mean", "variance" or "correlation".
+    columns : tuple
+        The column that it belongs to, or the two: labels if there are any, and otherwise positions.
+    advice, observed : float
+        Its value in the advice, and in the data.
+    pvalue : float
+        Adjusted for everything that was tested.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> rows = ga.Gaussian([0, 0, 1]).sample(200, rng=0)
+    >>> found = ga.find_discrepancies(rows, ga.Gaussian([0, 0, 0]))[0]
+    >>> found.kind, found.columns, found.advice, round(found.observed)
+    ('mean', (2,), 0.0, 1)
+    """
 
     kind: str
-    """"mean", "variance" or "correlation"."""
-    columns: tuple[Any, ...]
+    columns: tuple[Hashable, ...]
     advice: float
     observed: float
     pvalue: float
-    """Adjusted for everything that was tested."""
