@@ -10,12 +10,13 @@
 #include <optional>
 
 #include "gaussadvice/base/rows.hpp"
+#include "gil.hpp"
 
 namespace gaussadvice::bindings {
 
 namespace py = pybind11;
 using Array = py::array_t<double>;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using WithoutGil = py::call_guard<GilReleased>;
 
 inline void require(bool holds, const char* message) {
   if (!holds) throw py::value_error(message);
@@ -33,7 +34,7 @@ inline Eigen::Map<Matrix> matrix_of(Array& array) {
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const py::gil_scoped_release released;
+  const GilReleased released;
   return work();
 }
 
@@ -52,7 +53,11 @@ void with_rows(const py::array& array, const Work& work) {
     require(rows.count > 0, "there are no rows");
     without_gil([&] { work(rows); });
   };
-  array.itemsize() == 4 ? run(rows_of<float>(array)) : run(rows_of<double>(array));
+  if (array.itemsize() == sizeof(float)) {
+    run(rows_of<float>(array));
+  } else {
+    run(rows_of<double>(array));
+  }
 }
 
 // Lets Python handle its signals twenty times a second.
@@ -61,7 +66,7 @@ inline Interrupt keyboard_interrupt() {
   return [last = Clock::now()]() mutable {
     if (Clock::now() - last < std::chrono::milliseconds(50)) return;
     last = Clock::now();
-    const py::gil_scoped_acquire held;
+    const GilHeld held;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   };
 }

@@ -8,14 +8,34 @@ static Spectrum numpy_eigensolver(const Matrix& symmetric) {
   if (!symmetric.allFinite())
     return {Vector::Constant(symmetric.rows(), NAN),
             Matrix::Constant(symmetric.rows(), symmetric.rows(), NAN)};
-  const py::gil_scoped_acquire held;
-  const py::tuple result = py::module_::import("numpy.linalg").attr("eigh")(symmetric);
+  const GilHeld held;
+  const py::tuple result = call_python("numpy.linalg", "eigh", symmetric);
   return {result[0].cast<Vector>(), result[1].cast<Matrix>()};
+}
+
+// loky also knows of a container's quota. Importing it takes tens of milliseconds, so it is asked
+// only when a loop is large enough to share out, and again only if the affinity has changed.
+static int loky_cpu_count() {
+  static std::atomic<int> allowed_when_asked{0}, answer{1};
+  const int allowed = allowed_cpus();
+  if (allowed_when_asked != allowed) {
+    const GilHeld held;
+    try {
+      answer = call_python("loky", "cpu_count").cast<int>();
+    } catch (const py::error_already_set& error) {
+      // loky cannot be imported once the main thread has ended, but other threads may still work.
+      if (!error.matches(PyExc_RuntimeError)) throw;
+      answer = allowed;
+    }
+    allowed_when_asked = allowed;
+  }
+  return answer;
 }
 
 PYBIND11_MODULE(MODULE_NAME, module) {
   large_eigensolver = numpy_eigensolver;
-  module.def("available_cpus", available_cpus);
+  available_cpus = loky_cpu_count;
+  module.def("available_cpus", loky_cpu_count);
   module.def("swap_thread_limit", [](int limit) { return std::exchange(thread_limit(), limit); });
   register_distances(module);
   register_fits(module);

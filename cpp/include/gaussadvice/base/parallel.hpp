@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <fstream>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -17,21 +17,17 @@
 
 namespace gaussadvice {
 
-// The CPUs that this process may use, given its affinity mask and its cgroup's quota.
-inline int available_cpus() {
-  int cpus = static_cast<int>(std::thread::hardware_concurrency());
+// The CPUs that this thread is allowed to run on.
+inline int allowed_cpus() {
 #ifdef __linux__
   cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) == 0) cpus = CPU_COUNT(&mask);
-  static const Index quota = [] {
-    Index allowed = 0, period = 0;
-    std::ifstream("/sys/fs/cgroup/cpu.max") >> allowed >> period;
-    return period > 0 ? ceil_div(allowed, period) : Index{CPU_SETSIZE};
-  }();
-  cpus = std::min(cpus, static_cast<int>(quota));
+  if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
 #endif
-  return std::max(cpus, 1);
+  return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
 }
+
+// A host that knows better, say of a container's quota, sets this once before any kernel runs.
+inline int (*available_cpus)() = allowed_cpus;
 
 // The most threads that a loop started on this thread may use; 0 means every available CPU.
 inline int& thread_limit() {
