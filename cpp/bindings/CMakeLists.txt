@@ -5,17 +5,30 @@ find_package(pybind11 CONFIG REQUIRED)
 set(flags_baseline "")
 set(flags_avx2 -mavx2 -mfma -mbmi2)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(GAUSSADVICE_BUILDS baseline avx2 avx512 CACHE STRING "Instruction sets to build for")
+
+set(GAUSSADVICE_BUILDS native CACHE STRING
+  "Instruction sets: native (the best that this CPU runs), all, or a list of baseline, avx2, avx512")
+if(GAUSSADVICE_BUILDS STREQUAL "all" OR (GAUSSADVICE_BUILDS STREQUAL "native" AND CMAKE_CROSSCOMPILING))
+  set(builds baseline)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND builds avx2 avx512)
+  endif()
+elseif(GAUSSADVICE_BUILDS STREQUAL "native")
+  try_run(status compiled ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/cpp/cmake/print_builds.cpp
+    RUN_OUTPUT_VARIABLE runnable)
+  string(REGEX MATCH "^[a-z0-9]+" builds "${runnable}")
 else()
-  set(GAUSSADVICE_BUILDS baseline CACHE STRING "Instruction sets to build for")
+  set(builds ${GAUSSADVICE_BUILDS})
 endif()
+message(STATUS "Building the core for: ${builds}")
 
 file(GLOB topics CONFIGURE_DEPENDS register_*.cpp)
-foreach(build IN LISTS GAUSSADVICE_BUILDS)
+foreach(build IN LISTS builds)
   pybind11_add_module(_core_${build} NO_EXTRAS module.cpp ${topics})
   target_link_libraries(_core_${build} PRIVATE gaussadvice)
-  target_compile_definitions(_core_${build} PRIVATE MODULE_NAME=_core_${build})
+  # Eigen would put temporaries of up to 128 kB on the stack, which is all that a musl thread has.
+  target_compile_definitions(_core_${build} PRIVATE
+    MODULE_NAME=_core_${build} EIGEN_STACK_ALLOCATION_LIMIT=20480)
   target_compile_options(_core_${build} PRIVATE
     ${flags_${build}} ${GAUSSADVICE_WARNINGS} -fno-math-errno -ffp-contract=fast)
   install(TARGETS _core_${build} DESTINATION .)

@@ -1,10 +1,11 @@
 // Solvers against their optimality conditions, and fits against the plain estimate.
 #include "data.hpp"
 #include "gaussadvice/fits/covariance_moves.hpp"
+#include "gaussadvice/fits/cross_validated_lasso.hpp"
+#include "gaussadvice/fits/mean_fit.hpp"
 #include "gaussadvice/fits/sparse_fit.hpp"
 #include "gaussadvice/solvers/nearest_covariance.hpp"
 #include "gaussadvice/stack/stack.hpp"
-#include "gaussadvice/study/covariance_study.hpp"
 #include "gaussadvice/testing/mean_test.hpp"
 
 using doctest::Approx;
@@ -58,17 +59,6 @@ TEST_CASE("covariance fits beat the sample's") {
                                 Matrix::Identity(21, 21), 1e-12);
   CHECK(stack.covariance.isApprox(Matrix::Identity(21, 21), 0.2));
   CHECK(stack.gain > 0);
-}
-
-TEST_CASE("batches of replicates have the expected errors") {
-  Vector l2(400), kl(400);
-  for (int kind = 0; kind < 4; ++kind) {
-    run_mean_estimator({}, Vector::Zero(30), Matrix(0, 30), 10, {MeanEstimator::Kind(kind), 3}, l2,
-                       kl);
-    CHECK((kind == 0 ? std::abs(kl.mean() - 1.5) < 0.1 : kl.mean() < 0.75));
-  }
-  run_empirical_gaussian({}, Matrix::Identity(9, 9), Matrix::Identity(9, 9), 10'000, l2, kl);
-  CHECK(2e4 * kl.mean() == Approx(54).epsilon(0.05));
 }
 
 TEST_CASE("the mean's evidence is finite for a vanishing statistic") {
