@@ -6,10 +6,35 @@ from gaussadvice import _core
 
 
 def get_include() -> str:
-    """The folder of the core's headers. Eigen's are in its subfolder `eigen3`."""
+    """Find the C++ core's headers, for a compiler's include path.
+
+    Returns
+    -------
+    str
+        Their folder. Eigen's headers are in its subfolder `eigen3`.
+
+    Examples
+    --------
+    >>> import os, gaussadvice as ga
+    >>> os.path.basename(ga.get_include())
+    'include'
+    """
     return os.path.join(_core.FOLDER, "include")
 
 
 def get_cmake_dir() -> str:
-    """The value of `gaussadvice_DIR` for CMake's `find_package(gaussadvice)`."""
+    """Find the C++ core's CMake package.
+
+    Returns
+    -------
+    str
+        The value of `gaussadvice_DIR` for `find_package(gaussadvice)`.
+
+    Examples
+    --------
+    >>> import gaussadvice as ga
+    >>> option = f"-Dgaussadvice_DIR={ga.get_cmake_dir()}"
+    >>> option.endswith("share/cmake/gaussadvice")
+    True
+    """
     return os.path.join(_core.FOLDER, "share", "cmake", "gaussadvice")

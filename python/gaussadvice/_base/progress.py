@@ -1,9 +1,22 @@
 """Progress bars."""
 
-from typing import Any
+from typing import Protocol, Self
 
 
-def progress_bar(total: int, unit: str) -> Any:
+class ProgressBar(Protocol):
+    n: int
+    total: float
+
+    def update(self, n: float, /) -> object: ...
+
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+
+def progress_bar(total: int, unit: str) -> ProgressBar:
     try:
         from tqdm.auto import tqdm
     except ImportError as error:
