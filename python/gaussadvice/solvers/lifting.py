@@ -7,25 +7,34 @@ cell, with slacks S+ and S-; s is the slack of sum(U) <= radius. The diagonal bl
 nonnegative cone. A symmetric block is stored as its upper triangle, off-diagonals times sqrt 2.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gaussadvice import _core
 from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array
-from gaussadvice.solvers.solution import Solution, solution_of
+from gaussadvice.solvers.signals import solve_in_turn
+from gaussadvice.solvers.solution import FOREIGN_SLACK, Solution, Stop, solution_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+NUMBERS_PER_CELL = 1000
+"""About how many numbers SCS holds for each cell of the matrix."""
 
 
 @dataclass(frozen=True)
 class StandardForm:
     cost: Array
-    constraints: Any
+    constraints: csr_matrix
     right_side: Array
-    cones: dict[str, Any]
-    read_a: Any
+    cones: dict[str, int | list[int]]
+    read_a: csr_matrix
     """The sparse map from X to the upper triangle of A."""
 
 
@@ -39,11 +48,13 @@ def standard_form(sample: Array, radius: float, floor: float) -> StandardForm:
     start_m = 3 * cells + 1
     start_z = start_m + d * (2 * d + 1)
 
-    def pick(positions: Array, weights: Any = 1.0) -> Any:
+    def pick(positions: Array, weights: Array | float = 1.0) -> csr_matrix:
+        """The map from X to some of its stored numbers."""
         entries = np.broadcast_to(weights, len(positions)), (np.arange(len(positions)), positions)
         return sparse.csr_matrix(entries, shape=(len(positions), start_z + cells))
 
-    def entries(start: int, size: int, rows: Array, columns: Array) -> Any:
+    def entries(start: int, size: int, rows: Array, columns: Array) -> csr_matrix:
+        """The map from X to some cells of the symmetric block that is stored from `start` on."""
         positions = start + rows * size - rows * (rows + 1) // 2 + columns
         return pick(positions, np.where(rows == columns, 1, math.sqrt(0.5)))
 
@@ -68,26 +79,32 @@ def standard_form(sample: Array, radius: float, floor: float) -> StandardForm:
     )
 
 
-def solve_lifting(
-    sample: Array, radius: float, floor: float, tolerance: float, max_iterations: int
-) -> Solution:
+def solve_lifting(sample: Array, radius: float, floor: float, stop: Stop) -> Solution:
     import scs
     from scipy import sparse
 
     d = len(sample)
-    check_size("the semidefinite lifting (the native solver needs far less)", 1000 * d * d)
+    check_size(
+        "the semidefinite lifting (the native solver needs far less)", NUMBERS_PER_CELL * d * d
+    )
     form = standard_form(sample, radius, floor)
     # SCS's dual problem is the standard form, so X comes back as its dual variable.
     data = {"A": sparse.csc_matrix(form.constraints.T), "b": form.cost, "c": -form.right_side}
-    settings = {"eps_abs": tolerance, "eps_rel": tolerance, "max_iters": max_iterations}
-    result = scs.SCS(data, form.cones, verbose=False, **settings).solve()
+    settings = {
+        "eps_abs": stop.tolerance,
+        "eps_rel": stop.tolerance,
+        "max_iters": stop.max_iterations,
+        "verbose": False,
+    }
+    result = solve_in_turn(
+        lambda: scs.SCS(data, form.cones, **settings).solve(),
+        was_interrupted=lambda result: result["info"]["status_val"] == scs.SIGINT,
+    )
     info = result["info"]
-    if info["status_val"] == scs.SIGINT:
-        raise KeyboardInterrupt
     found = np.zeros((d, d))
     upper = np.triu_indices(d)
     found[upper] = found.T[upper] = np.nan_to_num(form.read_a @ result["y"])
     x = _core.restore_feasibility(found, radius, floor)
     moved = float(np.abs(x - found).max() / max(np.abs(x).max(), 1))
-    solved = info["status_val"] == scs.SOLVED and moved <= 1e3 * tolerance
+    solved = info["status_val"] == scs.SOLVED and moved <= FOREIGN_SLACK * stop.tolerance
     return solution_of(x, solved, info["iter"], max(moved, info["res_pri"], info["res_dual"]))
