@@ -1,11 +1,11 @@
 """For the testers and the published algorithms: the statistics of n more rows of any source."""
 
 from types import TracebackType
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
 
 from gaussadvice._base.limits import check_samples
-from gaussadvice._base.progress import progress_bar
-from gaussadvice._base.types import Labels
+from gaussadvice._base.progress import ProgressBar, progress_bar
+from gaussadvice._base.types import Labels, Source
 from gaussadvice._inputs.labels import either
 from gaussadvice._inputs.rows import Table
 from gaussadvice._model.distances import Distribution
@@ -42,21 +42,22 @@ class Stream(Generic[S]):
     """Used as a context, it attaches the pool to any exception as `samples`: they were paid for."""
 
     def __init__(
-        self, source: Any, reader: Reader[S], dimension: int | None = None, labels: Labels = None
+        self, source: Source, reader: Reader[S], dimension: int | None = None, labels: Labels = None
     ) -> None:
-        self._reader, self._bar = reader, None
+        self._reader = reader
+        self._bar: ProgressBar | None = None
         self._pool: S | None = None
         self._source: Simulation | RowSource
         self.n = 0
         if isinstance(source, Simulation):
-            self._source = source._like(dimension, labels)
+            self._source = source.aligned(dimension, labels)
             self.labels = either(labels, source.distribution.labels)
         else:
             self._source = RowSource(source, dimension, labels)
             self.labels = self._source.labels
 
     @classmethod
-    def like(cls, advice: Distribution | None, source: Any, reader: Reader[S]) -> "Stream[S]":
+    def like(cls, advice: Distribution | None, source: Source, reader: Reader[S]) -> "Stream[S]":
         """A stream whose columns are those of the advice, or of the source if there is none."""
         if advice is None:
             return cls(source, reader)
