@@ -55,10 +55,6 @@ def workers():
     )
     learner = partial(run, study.sparse_shift(s=5, q=5), study.Learner(ga.learn_mean, epsilon=0.1))
     yield "l1-ball study, threads", speed_up(ball, *threads)
-    yield (
-        "`learn_mean` study of 100,000 replicates, `threads=`",
-        speed_up(partial(learner, replicates=100_000), *threads),
-    )
     spawn = get_context("spawn")
     with ProcessPoolExecutor(1, spawn) as one, ProcessPoolExecutor(2, spawn) as two:
         yield (
@@ -72,15 +68,14 @@ def main():
         [
             f"`learn_mean`'s own time over a NumPy sampler's, d = {d:,}, {wrong:.0%} wrong",
             f"{overhead(d, wrong):.0%}",
-            "at most 50%",
         ]
         for d in (500, 10_000)
         for wrong in (0, 0.01)
     ]
-    rows += [[f"Two workers over one: {name}", f"{ratio:.2f}", "1.8"] for name, ratio in workers()]
+    rows += [[f"Two workers over one: {name}", f"{ratio:.2f}"] for name, ratio in workers()]
     table = np.random.default_rng(0).standard_normal((20_000, 200))
     ratio = speed_up(partial(moments, table), {"threads": 1}, {"threads": 2})
-    rows.append(["Two threads over one: `Moments.from_rows`, 20,000 × 200", f"{ratio:.2f}", ""])
+    rows.append(["Two threads over one: `Moments.from_rows`, 20,000 × 200", f"{ratio:.2f}"])
     timer = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
     ours, numpy = (
         statistics.median(
@@ -89,7 +84,7 @@ def main():
         )
         for name in ("gaussadvice", "numpy")
     )
-    rows.append(["`import gaussadvice` over `import numpy`", f"{ours / numpy:.2f}", "at most 2"])
+    rows.append(["`import gaussadvice` over `import numpy`", f"{ours / numpy:.2f}"])
     prelude = "import numpy as np, gaussadvice as ga\n"
     wide = "mean = np.zeros(10**6); advice = ga.Gaussian(mean); mean[::100] = 1\n"
     wide += "ga.learn_mean({}, advice, epsilon={})"
@@ -102,7 +97,6 @@ def main():
             [
                 f"Peak memory of `learn_mean`, d = 1,000,000, {name}",
                 f"{peak_megabytes(prelude + wide.format(*arguments)):.0f} MB",
-                "at most 1 GB",
             ]
         )
     full = "root = np.tri(1000) / 30; advice = ga.Gaussian(np.zeros(1000), root @ root.T)\n"
@@ -112,7 +106,6 @@ def main():
         [
             "Peak memory of `learn_gaussian`, d = 1,000, rows, ε = 0.3",
             f"{peak_megabytes(prelude + full):.0f} MB",
-            "at most 2 GB",
         ]
     )
     many = "s = ga.study; scenario = s.sparse_shift(s=100, q=50, n=30)\n"
@@ -121,10 +114,9 @@ def main():
         [
             "Peak memory of ten million replicates, beyond 250 MB of columns",
             f"{peak_megabytes(prelude + many) - 250:.0f} MB",
-            "at most 200 MB",
         ]
     )
-    publish("scaling", ["Figure", "Measured", "Target"], rows)
+    publish("scaling", ["Figure", "Measured"], rows)
 
 
 if __name__ == "__main__":
