@@ -9,21 +9,27 @@ from gaussadvice._model.product import BinaryProduct
 
 
 def kl_divergence(p: BinaryProduct, q: BinaryProduct) -> float:
-    roots = _core.signed_root_deviances(1, p._p, q._p)
+    roots = _core.signed_root_deviances(1, p.probabilities, q.probabilities)
     return float(np.square(roots).sum()) / 2
 
 
 def bhattacharyya(p: BinaryProduct, q: BinaryProduct) -> float:
-    gaps = (np.sqrt(p._p) - np.sqrt(q._p)) ** 2 + (np.sqrt(1 - p._p) - np.sqrt(1 - q._p)) ** 2
-    return math.inf if gaps.max() >= 2 else -float(np.log1p(-gaps / 2).sum())
+    """Minus the log of the sum of sqrt(p q) over all outcomes."""
+    ones = np.sqrt(p.probabilities) - np.sqrt(q.probabilities)
+    zeros = np.sqrt(1 - p.probabilities) - np.sqrt(1 - q.probabilities)
+    squared_hellinger = (ones**2 + zeros**2) / 2  # Of each coordinate.
+    if squared_hellinger.max() >= 1:
+        return math.inf
+    return -float(np.log1p(-squared_hellinger).sum())
 
 
 def l1_distance(p: BinaryProduct, q: BinaryProduct) -> float:
-    return float(np.abs(p._p - q._p).sum())
+    return float(np.abs(p.probabilities - q.probabilities).sum())
 
 
 def chi_square_sum(p: BinaryProduct, q: BinaryProduct) -> float:
     """The lecture's sum of (p - q)^2 / (q (1 - q))."""
-    differ = p._p != q._p
-    variances = (q._p * (1 - q._p))[differ]
-    return float(((p._p - q._p)[differ] ** 2 / variances).sum()) if variances.all() else math.inf
+    gaps = p.probabilities - q.probabilities
+    differs = gaps != 0
+    variances = (q.probabilities * (1 - q.probabilities))[differs]
+    return float((gaps[differs] ** 2 / variances).sum()) if variances.all() else math.inf

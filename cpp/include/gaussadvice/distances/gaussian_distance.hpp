@@ -1,125 +1,175 @@
-// Total variation between N(0, I) and N(shift, diag(exp(log_variance))), from
-//   TV = (1 / pi) * integral over t > 0 of (1 - Re H(1/2 + i t)) / (1/4 + t^2),
-// where H(s) is the integral of p^s q^(1 - s). H oscillates and, for small d, decays slowly, so
-// panels double in length and Filon's rule integrates each panel's linear phase exactly.
+// Total variation between N(0, I) and N(shift, I + C). With w = 1/2 - i t and A = I + w C,
+//   log H(1/2 + i t) = (w log det(I + C) - log det A - (1/4 + t^2) shift' A^-1 shift) / 2,
+// which costs O(d) if C is diagonal or tridiagonal. affinity_integral.hpp does the rest.
 #pragma once
 
-#include <array>
-#include <complex>
+#include <Eigen/Eigenvalues>
 
-#include "gaussadvice/base/parallel.hpp"
+#include "gaussadvice/distances/affinity_integral.hpp"
 
 namespace gaussadvice {
 
 namespace detail {
 
-inline constexpr int kNodes = 24;
-using Nodes = std::array<double, kNodes>;
-
-// Gauss-Legendre on [-1, 1], with the Legendre polynomials at its nodes.
-struct LegendreRule {
-  Nodes node, weight;
-  std::array<Nodes, kNodes> polynomial;  // [node][degree]
-
-  LegendreRule() {
-    for (int i = 0; i < kNodes; ++i) {
-      double x = -std::cos(kPi * (i + 0.75) / (kNodes + 0.5)), slope = 1;
-      for (int newton = 0; newton < 6; ++newton) {
-        double previous = 0, value = 1;
-        for (int n = 0; n < kNodes; ++n) {
-          polynomial[i][n] = value;
-          previous = std::exchange(value, ((2 * n + 1) * x * value - n * previous) / (n + 1));
-        }
-        slope = kNodes * (x * value - previous) / (x * x - 1);
-        x -= value / slope;
-      }
-      node[i] = x, weight[i] = 2 / ((1 - x * x) * slope * slope);
-    }
-  }
-
-  // The integral of f(x) exp(i frequency x) from f at the nodes, for |frequency| >= kNodes / 2.
-  std::complex<double> filon(const std::array<std::complex<double>, kNodes>& f,
-                             double frequency) const {
-    std::complex<double> total = 0, power = 1;
-    double previous = std::cos(frequency) / frequency, bessel = std::sin(frequency) / frequency;
-    for (int n = 0; n < kNodes; ++n, power *= std::complex<double>(0, 1)) {
-      std::complex<double> coefficient = 0;
-      for (int i = 0; i < kNodes; ++i) coefficient += weight[i] * polynomial[i][n] * f[i];
-      total += (2.0 * n + 1) * bessel * power * coefficient;
-      previous = std::exchange(bessel, (2 * n + 1) / frequency * bessel - previous);
-    }
-    return total;
-  }
-};
-
-// log H(1/2 + i t).
-class LogAffinity {
+// The logarithm of a product of complex factors with positive real parts, from one logarithm for
+// many factors. The product is held as its excess over 1, so that a small logarithm is accurate.
+class LogProduct {
  public:
-  LogAffinity(VectorIn log_variance, VectorIn shift)
-      : skew_(2 * (log_variance.array() / 2).tanh()),
-        pull_(shift.array().square() / (1 + log_variance.array().exp())),
-        overlap_(-(2 * (log_variance.array() / 4).sinh().square()).log1p().sum() / 2),
-        drift_((log_variance / 2).sum()) {}
+  // Multiplies by 1 + excess.
+  void multiply(const simd::ComplexPack& excess) {
+    const simd::ComplexPack both = excess_ * excess;
+    const simd::ComplexPack next{excess_.real + excess.real + both.real,
+                                 excess_.imaginary + excess.imaginary + both.imaginary};
+    // A factor turns the product by less than a right angle, so no crossing of the cut is missed.
+    const simd::Pack crossing = sign_of(excess_.imaginary) - sign_of(next.imaginary);
+    log_.imaginary += next.real < -1 ? kPi * crossing : simd::Pack{};
+    excess_ = next;
+  }
 
-  std::complex<double> operator()(double t) const {
-    const auto u = t * skew_;
-    const auto damped = (0.25 + t * t) * pull_ / (1 + u.square());
-    double modulus = overlap_ - damped.sum(), phase = t * drift_ + (damped * u).sum();
-    // The product of the 1 + i u, held as its excess over 1, needs one logarithm for many factors.
-    // It is cashed in before its angle can wrap.
-    double real = 0, imaginary = 0;
-    for (Index j = 0; j < skew_.size(); ++j) {
-      imaginary += u[j] * (1 + std::exchange(real, real - u[j] * imaginary));
-      if (j + 1 < skew_.size() && std::abs(real) < 0.9 && std::abs(imaginary) < 2) continue;
-      modulus -= std::log1p(real * (2 + real) + square(imaginary)) / 4;
-      phase -= std::atan2(imaginary, 1 + real) / 2;
-      real = imaginary = 0;
-    }
-    return {modulus, phase};
+  // Takes the logarithm of the factors so far. Call it before their product can overflow.
+  const simd::ComplexPack& settle() {
+    const auto [real, imaginary] = excess_;
+    log_.real += simd::log1p(real * (2 + real) + imaginary * imaginary) / 2;
+    log_.imaginary += simd::atan2(imaginary, 1 + real);
+    excess_ = {};
+    return log_;
   }
 
  private:
-  Eigen::ArrayXd skew_, pull_;
+  static simd::Pack sign_of(simd::Pack x) {
+    return x < 0 ? simd::broadcast(-1) : simd::broadcast(1);
+  }
+
+  simd::ComplexPack excess_, log_;
+};
+
+using LogProducts = std::array<LogProduct, kNodePacks>;
+
+// For a diagonal C. Each factor of det A is written as (1 + c / 2) (1 - i t skew).
+class DiagonalAffinity {
+ public:
+  explicit DiagonalAffinity(VectorIn log_variance)
+      : skew_(2 * (log_variance.array() / 2).tanh()),
+        softness_(1 / (1 + log_variance.array().exp())),
+        overlap_(-(2 * (log_variance.array() / 4).sinh().square()).log1p().sum() / 2),
+        drift_((log_variance / 2).sum()) {}
+
+  double total_variation(VectorIn shift, const Interrupt& interrupt = never_interrupt) const {
+    return total_variation_from([&](const NodeValues& t) { return at(t, shift); }, interrupt);
+  }
+
+ private:
+  LogAffinities at(const NodeValues& t, VectorIn shift) const {
+    constexpr double kLargestProduct = 1e40;
+    LogProducts products;
+    NodeValues damped, twisted;
+    double growth = 1;  // Bounds the modulus of what is not yet settled.
+    for (Index j = 0; j < skew_.size(); ++j) {
+      const double pull = square(shift[j]) * softness_[j];
+      for (int k = 0; k < kNodePacks; ++k) {
+        const simd::Pack u = t.packs[k] * skew_[j];
+        const simd::Pack term = pull / (1 + u * u);
+        damped.packs[k] += term;
+        twisted.packs[k] += term * u;
+        products[k].multiply({simd::Pack{}, u});
+      }
+      growth *= 1 + std::abs(t.at(kNodes - 1) * skew_[j]);
+      if (growth < kLargestProduct) continue;
+      for (LogProduct& product : products) product.settle();
+      growth = 1;
+    }
+    LogAffinities logs;
+    for (int k = 0; k < kNodePacks; ++k) {
+      const simd::ComplexPack log = products[k].settle();
+      const simd::Pack spread = 0.25 + t.packs[k] * t.packs[k];
+      logs.modulus.packs[k] = overlap_ - spread * damped.packs[k] - log.real / 2;
+      logs.phase.packs[k] = t.packs[k] * drift_ + spread * twisted.packs[k] - log.imaginary / 2;
+    }
+    return logs;
+  }
+
+  Eigen::ArrayXd skew_, softness_;
   double overlap_, drift_;
 };
 
 }  // namespace detail
 
+// Between Gaussians with one covariance, whose means are this many deviations apart.
+inline double shift_total_variation(double distance) { return std::erf(distance / std::sqrt(8.0)); }
+
+// Between N(0, I) and N(shift, diag(exp(log_variance))).
 inline double gaussian_total_variation(VectorIn log_variance, VectorIn shift,
                                        const Interrupt& interrupt = never_interrupt) {
-  using namespace detail;
-  if (log_variance.isZero(0)) return std::erf(shift.norm() / std::sqrt(8.0));
-  static const LegendreRule rule;
-  const LogAffinity log_affinity(log_variance, shift);
-  if (!(log_affinity(0).real() > -40)) return 1;
-  const auto mass_beyond = [](double t) { return 2 * std::atan2(0.5, t); };
-  double total = 0, low = 0;
-  for (double high = 0.5; high < 1e100; low = high, high *= 2) {
-    const double middle = (low + high) / 2, half = (high - low) / 2;
-    std::array<std::complex<double>, kNodes> logs, smooth;
-    parallel_ranges(
-        kNodes, shift.size() > 5000 ? 1 : kNodes,
-        [&](Index begin, Index end) {
-          for (Index i = begin; i < end; ++i) logs[i] = log_affinity(middle + half * rule.node[i]);
-        },
-        interrupt);
-    const double frequency = (logs.back() - logs.front()).imag() / (2 * rule.node.back());
-    double direct = 0;
-    for (int i = 0; i < kNodes; ++i) {
-      const double density = half / (0.25 + square(middle + half * rule.node[i]));
-      const double modulus = logs[i].real(), phase = logs[i].imag();
-      smooth[i] = std::polar(density * std::exp(modulus), phase - frequency * rule.node[i]);
-      // 1 - Re H, in a form that keeps its relative accuracy when TV is tiny.
-      direct += rule.weight[i] * density *
-                (2 * square(std::sin(phase / 2)) - std::expm1(modulus) * std::cos(phase));
-    }
-    total += std::abs(frequency) < kNodes / 2
-                 ? direct
-                 : mass_beyond(low) - mass_beyond(high) - rule.filon(smooth, frequency).real();
-    // |H| decreases, so this bounds all that the rest of it can contribute.
-    if (std::exp(logs.back().real()) / high < 1e-11 * total) break;
-  }
-  return std::clamp((total + mass_beyond(low == 0 ? 0.5 : 2 * low)) / kPi, 0.0, 1.0);
+  if (log_variance.isZero(0)) return shift_total_variation(shift.norm());
+  return detail::DiagonalAffinity(log_variance).total_variation(shift, interrupt);
 }
+
+// Between N(0, I) and N(shift, covariance), without the covariance's eigenvalues. Reflections make
+// it tridiagonal, with the shift along the first axis.
+class DenseTotalVariation {
+ public:
+  explicit DenseTotalVariation(Index dimension)
+      : bordered_(Eigen::MatrixXd::Zero(dimension + 1, dimension + 1)), reduction_(dimension + 1) {}
+
+  // Reads the lower triangle. The caller knows the covariance's log determinant.
+  double operator()(VectorIn shift, MatrixIn covariance, double log_determinant) {
+    const Index d = shift.size();
+    bordered_.col(0).tail(d) = shift;
+    bordered_.bottomRightCorner(d, d) = covariance;
+    bordered_.diagonal().tail(d).array() -= 1;
+    reduction_.compute(bordered_);
+    const auto log_affinity = [&](const detail::NodeValues& t) { return at(t, log_determinant); };
+    return detail::total_variation_from(log_affinity, never_interrupt);
+  }
+
+ private:
+  // Eliminates from the last row up. Each pivot of A has a positive real part, as A's Hermitian
+  // part I + C / 2 is definite, and the last pivot is the reciprocal of A^-1's first entry.
+  detail::LogAffinities at(const detail::NodeValues& t, double log_determinant) const {
+    using namespace detail;
+    using simd::ComplexPack;
+    // Pivots may be as small as 1/2, and a product far below 1 would lose its accuracy.
+    constexpr double kLargestProduct = 1e40, kSmallestProduct = 1e-2;
+    const auto diagonal = reduction_.diagonal();
+    const auto beside = reduction_.subDiagonal();
+    const Index d = beside.size();
+    const double frequency = t.at(kNodes - 1);
+    LogProducts products;
+    std::array<ComplexPack, kNodePacks> inverses;
+    double growth = 1, shrinkage = 1, real_pivot = 1;
+    for (Index j = d; j > 0; --j) {
+      const double coupling = j < d ? square(beside[j]) : 0;
+      for (int k = 0; k < kNodePacks; ++k) {
+        const ComplexPack w{simd::broadcast(0.5), -t.packs[k]};
+        const ComplexPack below = w * inverses[k];
+        const ComplexPack excess =
+            w * ComplexPack{diagonal[j] - coupling * below.real, -coupling * below.imaginary};
+        products[k].multiply(excess);
+        const ComplexPack conjugate{1 + excess.real, -excess.imaginary};
+        const simd::Pack scale = 1 / conjugate.norm();
+        inverses[k] = {conjugate.real * scale, conjugate.imaginary * scale};
+      }
+      // The pivot at t = 0 bounds the modulus of the others from below.
+      real_pivot = 1 + diagonal[j] / 2 - coupling / (4 * real_pivot);
+      shrinkage *= std::min(real_pivot, 1.0);
+      growth *= 1 + (1 + frequency) * std::abs(diagonal[j]) + 2 * square(1 + frequency) * coupling;
+      if (growth < kLargestProduct && shrinkage > kSmallestProduct) continue;
+      for (LogProduct& product : products) product.settle();
+      growth = shrinkage = 1;
+    }
+    LogAffinities logs;
+    for (int k = 0; k < kNodePacks; ++k) {
+      const ComplexPack log = products[k].settle();
+      const simd::Pack pull = (0.25 + t.packs[k] * t.packs[k]) * square(beside[0]);
+      logs.modulus.packs[k] = (log_determinant / 2 - log.real - pull * inverses[k].real) / 2;
+      logs.phase.packs[k] =
+          (-t.packs[k] * log_determinant - log.imaginary - pull * inverses[k].imaginary) / 2;
+    }
+    return logs;
+  }
+
+  Eigen::MatrixXd bordered_;  // [0, shift'; shift, C]
+  Eigen::Tridiagonalization<Eigen::MatrixXd> reduction_;
+};
 
 }  // namespace gaussadvice

@@ -1,163 +1,243 @@
 // Total variation between binary products, which is #P-hard: exact when few coordinates differ, and
-// otherwise to a stated error by the Fourier formula of gaussian_distance.hpp.
+// otherwise to a stated error by the formula of affinity_integral.hpp.
 #pragma once
 
-#include <complex>
+#include <cmath>
+#include <memory>
 #include <vector>
 
 #include "gaussadvice/base/parallel.hpp"
-#include "gaussadvice/base/simd.hpp"
+#include "gaussadvice/distances/elementary.hpp"
 
 namespace gaussadvice {
 
-inline constexpr Index kExactCoordinates = 36;
+// The exact sum costs twice as much for every two coordinates. Up to the first of these numbers it
+// is the quicker way; up to the second it takes milliseconds.
+inline constexpr Index kQuickCoordinates = 26, kExactCoordinates = 36;
 
 namespace detail {
 
 // A set of outcomes: its log likelihood ratio and its two probabilities.
 struct Outcome {
-  double ratio = 0, p = 1, q = 1;
+  double ratio, p, q;
+
   Outcome operator*(const Outcome& other) const {
     return {ratio + other.ratio, p * other.p, q * other.q};
   }
-  bool operator<(const Outcome& other) const { return ratio < other.ratio; }
   double overlap() const { return std::sqrt(p) * std::sqrt(q); }
 };
+
+inline constexpr Outcome kEverything{0, 1, 1};
 
 // A coordinate, its outcome of greater overlap first.
 using Coin = std::array<Outcome, 2>;
 
-inline std::vector<Outcome> sorted_outcomes(Outcome start, const Coin* coin, const Coin* end) {
-  std::vector<Outcome> all{start};
-  for (; coin != end; ++coin) {
-    const Index half = static_cast<Index>(all.size());
-    all.resize(2 * all.size());
-    for (Index i = 0; i < half; ++i)
-      all[half + i] = all[i] * (*coin)[1], all[i] = all[i] * (*coin)[0];
-    std::inplace_merge(all.begin(), all.begin() + half, all.end());
+// Writes each of `size` sorted outcomes with each side of the coin, in order. It merges from both
+// ends at once and without branches, as comparisons here are as good as random.
+inline void toss(const Outcome* sorted, Index size, const Coin& coin, Outcome* out) {
+  Index low_first = 0, low_second = 0, high_first = size - 1, high_second = size - 1;
+  const double first = coin[0].ratio, second = coin[1].ratio;
+  for (Index k = 0; k < size; ++k) {
+    const Index low_side = sorted[low_second].ratio + second < sorted[low_first].ratio + first;
+    out[k] = sorted[low_first + low_side * (low_second - low_first)] * coin[low_side];
+    low_first += 1 - low_side;
+    low_second += low_side;
+    const Index high_side = sorted[high_second].ratio + second >= sorted[high_first].ratio + first;
+    out[2 * size - 1 - k] =
+        sorted[high_first + high_side * (high_second - high_first)] * coin[high_side];
+    high_first -= 1 - high_side;
+    high_second -= high_side;
   }
-  return all;
+}
+
+// Writes all 2^count outcomes of the coins, by ratio. `scratch` holds half as many.
+inline void sort_outcomes(Outcome start, const Coin* coins, Index count, Outcome* out,
+                          Outcome* scratch) {
+  if (count % 2 == 1) std::swap(out, scratch);
+  out[0] = start;
+  for (Index k = 0; k < count; ++k) {
+    toss(out, Index{1} << k, coins[k], scratch);
+    std::swap(out, scratch);
+  }
 }
 
 // The sum of min(P, Q) over all outcomes, meeting in the middle.
 inline double exact_overlap(Outcome sure, const std::vector<Coin>& coins) {
-  const Coin* middle = coins.data() + coins.size() / 2;
-  const auto left = sorted_outcomes(sure, coins.data(), middle);
-  const auto right = sorted_outcomes({}, middle, coins.data() + coins.size());
-  double overlap = 0, p_below = 0, q_above = 1;
-  auto b = right.begin();
-  for (auto a = left.rbegin(); a != left.rend(); ++a) {
-    for (; b != right.end() && a->ratio + b->ratio < 0; ++b) p_below += b->p, q_above -= b->q;
-    overlap += a->p * p_below + a->q * q_above;
+  const Index count = static_cast<Index>(coins.size()), half = count / 2;
+  const Index lefts = Index{1} << half, rights = Index{1} << (count - half);
+  // Left uninitialised: clearing it would take a good part of the time.
+  const std::unique_ptr<Outcome[]> memory(new Outcome[lefts + rights + rights / 2]);
+  Outcome* left = memory.get();
+  Outcome* right = left + lefts;
+  sort_outcomes(sure, coins.data(), half, left, right + rights);
+  sort_outcomes(kEverything, coins.data() + half, count - half, right, right + rights);
+  // Each outcome on the right gets the P of those before it, and the Q of it and those after.
+  Outcome before{0, 0, 1};
+  for (Index j = 0; j < rights; ++j) {
+    const Outcome own = right[j];
+    right[j] = {own.ratio, before.p, before.q};
+    before = {0, before.p + own.p, before.q - own.q};
   }
+  double overlap = 0;
+  Index i = lefts - 1, j = 0;
+  while (i >= 0 && j < rights) {
+    const Index is_boundary = left[i].ratio + right[j].ratio >= 0;
+    overlap += static_cast<double>(is_boundary) * (left[i].p * right[j].p + left[i].q * right[j].q);
+    i -= is_boundary;
+    j += 1 - is_boundary;
+  }
+  for (; i >= 0; --i) overlap += left[i].p * before.p;
   return overlap;
 }
 
-// Under the measure sqrt(p q), a coin adds `jump` to the log ratio with probability `chance`.
-struct Jump {
-  double chance = 0, jump = 0;
-  std::complex<double> turn = 1;  // exp(i step jump)
-};
+// The characteristic function of the log ratio under the measure sqrt(p q), at evenly spaced
+// frequencies. Under that measure each coin adds a jump to the log ratio, with some chance.
+class Characteristic {
+ public:
+  static constexpr int kFrequencies = 256, kPacks = kFrequencies / simd::kLanes;
+  using Band = std::array<simd::ComplexPack, kPacks>;
 
-inline constexpr int kFrequencies = 256;
-
-// The jumps' characteristic function at start + k step. No factor exceeds 1 in modulus, so the
-// product is left unfinished, as zero, once it is `negligible` throughout.
-inline std::array<std::complex<double>, kFrequencies> characteristic(const std::vector<Jump>& jumps,
-                                                                     double start,
-                                                                     double negligible) {
-  using simd::Pack;
-  constexpr int kPacks = 2, kGroup = kPacks * simd::kLanes;
-  std::array<Pack, kFrequencies> real, imaginary{};
-  real.fill(simd::broadcast(1));
-  for (std::size_t first = 0; first < jumps.size(); first += kGroup) {
-    Pack stay[kPacks], x[kPacks], y[kPacks], c[kPacks], s[kPacks];
-    for (int k = 0; k < kGroup; ++k) {
-      const Jump jump = first + k < jumps.size() ? jumps[first + k] : Jump{};
-      const int pack = k / simd::kLanes, lane = k % simd::kLanes;
-      const std::complex<double> moved = std::polar(jump.chance, start * jump.jump);
-      stay[pack][lane] = 1 - jump.chance, x[pack][lane] = moved.real(),
-      y[pack][lane] = moved.imag();
-      c[pack][lane] = jump.turn.real(), s[pack][lane] = jump.turn.imag();
+  Characteristic(Outcome sure, const std::vector<Coin>& coins, double step)
+      : affinity_(sure.overlap()), base_(sure.ratio), step_(step) {
+    for (const auto& [major, minor] : coins) {
+      const double overlap = major.overlap() + minor.overlap();
+      affinity_ *= overlap;
+      base_ += major.ratio;
+      jumps_.push_back({minor.overlap() / overlap, minor.ratio - major.ratio});
     }
-    Pack largest{};
-    for (int t = 0; t < kFrequencies; ++t) {
-      for (int k = 0; k < kPacks; ++k) {
-        const Pack a = stay[k] + x[k];
-        imaginary[t] =
-            imaginary[t] * a + std::exchange(real[t], real[t] * a - imaginary[t] * y[k]) * y[k];
-        y[k] = y[k] * c[k] + std::exchange(x[k], x[k] * c[k] - y[k] * s[k]) * s[k];
+    // Those that damp most come first, so that a band is found negligible early.
+    static constexpr double kWholeTurns =
+        1e-4;  // Jumps of a larger square damp most frequencies alike.
+    const auto damping = [](const Jump& j) {
+      return j.chance * std::min(square(j.size), kWholeTurns);
+    };
+    std::sort(jumps_.begin(), jumps_.end(),
+              [&](const Jump& a, const Jump& b) { return damping(a) > damping(b); });
+    jumps_.resize(round_up(static_cast<Index>(jumps_.size()), kGroup));
+    for (Jump& jump : jumps_) {
+      jump.stride_cosine = std::cos(simd::kLanes * step * jump.size);
+      jump.stride_sine = std::sin(simd::kLanes * step * jump.size);
+    }
+  }
+
+  double affinity() const { return affinity_; }
+
+  // start, start + step, ..., one for each lane.
+  simd::Pack frequencies(double start) const {
+    simd::Pack t;
+    for (int lane = 0; lane < simd::kLanes; ++lane) t[lane] = start + lane * step_;
+    return t;
+  }
+
+  // At kFrequencies frequencies from `start`. No factor exceeds 1 in modulus, so this gives up, and
+  // returns false, once the product is `negligible` throughout.
+  bool evaluate(double start, double negligible, Band& values) const {
+    const simd::Pack t = frequencies(start);
+    values.fill(simd::ComplexPack{simd::broadcast(1), simd::Pack{}});
+    for (std::size_t first = 0; first < jumps_.size(); first += kGroup)
+      if (multiply(&jumps_[first], t, values) < square(negligible)) return false;
+    for (int k = 0; k < kPacks; ++k)
+      values[k] = values[k] * simd::turn(base_ * (t + k * simd::kLanes * step_));
+    return true;
+  }
+
+ private:
+  static constexpr int kGroup = 4;
+
+  struct Jump {
+    double chance = 0, size = 0;
+    double stride_cosine = 1, stride_sine = 0;  // Of the angle from one register to the next.
+  };
+
+  // By a group of jumps' factors, 1 - chance + chance exp(i t size). Returns the largest norm.
+  static double multiply(const Jump* jumps, simd::Pack t, Band& values) {
+    simd::ComplexPack moved[kGroup], stride[kGroup];
+    double stay[kGroup];
+    for (int g = 0; g < kGroup; ++g) {
+      const simd::ComplexPack unit = simd::turn(t * jumps[g].size);
+      moved[g] = {jumps[g].chance * unit.real, jumps[g].chance * unit.imaginary};
+      stride[g] = {simd::broadcast(jumps[g].stride_cosine), simd::broadcast(jumps[g].stride_sine)};
+      stay[g] = 1 - jumps[g].chance;
+    }
+    simd::Pack largest{};
+    for (simd::ComplexPack& value : values) {
+      simd::ComplexPack product = value;
+#pragma GCC unroll 4
+      for (int g = 0; g < kGroup; ++g) {
+        product = product * simd::ComplexPack{stay[g] + moved[g].real, moved[g].imaginary};
+        moved[g] = moved[g] * stride[g];
       }
-      const Pack size = real[t] * real[t] + imaginary[t] * imaginary[t];
-      largest = size > largest ? size : largest;
+      largest = simd::larger(largest, product.norm());
+      value = product;
     }
-    double bound = 1;
-    for (int lane = 0; lane < simd::kLanes; ++lane) bound *= largest[lane];
-    if (bound < square(negligible)) return {};
+    double norm = 0;
+    for (int lane = 0; lane < simd::kLanes; ++lane) norm = std::max(norm, largest[lane]);
+    return norm;
   }
-  std::array<std::complex<double>, kFrequencies> values;
-  for (int t = 0; t < kFrequencies; ++t) {
-    values[t] = 1;
-    for (int lane = 0; lane < simd::kLanes; ++lane)
-      values[t] *= std::complex(real[t][lane], imaginary[t][lane]);
-  }
-  return values;
-}
+
+  double affinity_, base_, step_;
+  std::vector<Jump> jumps_;
+};
 
 // The midpoint rule's aliasing error is below 2 exp(-pi / step). Beyond the last frequency T, Re H
 // is taken to keep its latest level, which errs by at most 2 affinity / (pi T).
 inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, double tolerance,
                               const Interrupt& interrupt) {
-  const double step = kPi / std::log(2e4 / tolerance);
-  double affinity = sure.overlap(), base = sure.ratio;
-  std::vector<Jump> jumps;
-  for (const auto& [major, minor] : coins) {
-    const double overlap = major.overlap() + minor.overlap(), jump = minor.ratio - major.ratio;
-    affinity *= overlap, base += major.ratio;
-    jumps.push_back({minor.overlap() / overlap, jump, std::polar(1.0, step * jump)});
-  }
-  if (affinity < 1e-3 * tolerance) return 0;
-  const auto damping = [](const Jump& j) { return j.chance * std::min(square(j.jump), 1e-4); };
-  std::sort(jumps.begin(), jumps.end(),
-            [&](const Jump& a, const Jump& b) { return damping(a) > damping(b); });
-  const Index bands = 2 + static_cast<Index>(0.65 * affinity / tolerance / step / kFrequencies);
-  Vector integrals = Vector::Zero(bands), levels = integrals;
+  // The tolerance's shares. The tail takes (2 / pi) / kReach of it, which is 98%.
+  constexpr double kAliasingShare = 1e-4, kSkippedShare = 1e-3, kReach = 0.65;
+  constexpr int kFrequencies = Characteristic::kFrequencies;
+  const double step = kPi / std::log(2 / (kAliasingShare * tolerance));
+  const Characteristic characteristic(sure, coins, step);
+  const double affinity = characteristic.affinity();
+  if (affinity < kSkippedShare * tolerance) return 0;
+  const Index bands = 2 + static_cast<Index>(kReach * affinity / tolerance / step / kFrequencies);
+  Vector integrals = Vector::Zero(bands), levels = Vector::Zero(bands);
   const auto integrate = [&](Index band) {
     const double start = (static_cast<double>(band) * kFrequencies + 0.5) * step;
-    const auto values = characteristic(jumps, start, 1e-4 * tolerance * std::max(1.0, start));
-    for (int k = 0; k < kFrequencies; ++k) {
-      if (values[k] == 0.0) continue;
-      const double t = start + k * step, value = (values[k] * std::polar(1.0, t * base)).real();
-      integrals[band] += step * value / (0.25 + t * t), levels[band] += value / kFrequencies;
+    // Skipping values below c t loses about c log(T) / pi, and log(T) / pi is below 6.
+    const double negligible = kSkippedShare * tolerance * std::max(1.0, start);
+    Characteristic::Band values;
+    if (!characteristic.evaluate(start, negligible, values)) return;
+    simd::Pack t = characteristic.frequencies(start), integral{}, level{};
+    for (const simd::ComplexPack& value : values) {
+      integral += value.real / (0.25 + t * t);
+      level += value.real;
+      t += simd::kLanes * step;
     }
+    integrals[band] = step * simd::sum(integral);
+    levels[band] = simd::sum(level) / kFrequencies;
   };
   parallel_for(bands, integrate, interrupt);
+  constexpr Index kLatestPart = 8;
   const double last = static_cast<double>(bands) * kFrequencies * step;
-  const double tail = levels.tail(1 + bands / 8).mean() * 2 * std::atan2(0.5, last);
+  const double tail = levels.tail(1 + bands / kLatestPart).mean() * 2 * std::atan2(0.5, last);
   return affinity * (integrals.sum() + tail) / kPi;
 }
 
 }  // namespace detail
 
+// Exact if at most `most_exact` coordinates differ, and otherwise within `tolerance`.
 inline double product_total_variation(VectorIn p, VectorIn q, double tolerance,
-                                      const Interrupt& interrupt = never_interrupt) {
+                                      const Interrupt& interrupt = never_interrupt,
+                                      Index most_exact = kExactCoordinates) {
   using namespace detail;
-  Outcome sure;  // Of the coordinates in which only one outcome is possible under both.
+  Outcome sure = kEverything;  // Of the coordinates in which only one outcome is possible in both.
   std::vector<Coin> coins;
+  coins.reserve(static_cast<std::size_t>(p.size()));
   for (Index i = 0; i < p.size(); ++i) {
     if (p[i] == q[i]) continue;
-    Coin coin{{{std::log1p(-p[i]) - std::log1p(-q[i]), 1 - p[i], 1 - q[i]},
-               {std::log(p[i]) - std::log(q[i]), p[i], q[i]}}};
-    if (coin[0].overlap() < coin[1].overlap()) std::swap(coin[0], coin[1]);
+    const Outcome zero{std::log1p(-p[i]) - std::log1p(-q[i]), 1 - p[i], 1 - q[i]};
+    const Outcome one{std::log(p[i]) - std::log(q[i]), p[i], q[i]};
+    const Coin coin = zero.overlap() < one.overlap() ? Coin{one, zero} : Coin{zero, one};
     if (coin[0].overlap() == 0) return 1;
     if (coin[1].overlap() == 0)
       sure = sure * coin[0];
     else
       coins.push_back(coin);
   }
-  const bool few = static_cast<Index>(coins.size()) <= kExactCoordinates;
+  const bool are_few = static_cast<Index>(coins.size()) <= most_exact;
   const double overlap =
-      few ? exact_overlap(sure, coins) : fourier_overlap(sure, coins, tolerance, interrupt);
+      are_few ? exact_overlap(sure, coins) : fourier_overlap(sure, coins, tolerance, interrupt);
   return std::clamp(1 - overlap, 0.0, 1.0);
 }
 
