@@ -1,5 +1,6 @@
 #include "common.hpp"
 #include "gaussadvice/base/triangular.hpp"
+#include "gaussadvice/random/binomials.hpp"
 #include "gaussadvice/random/bits.hpp"
 #include "gaussadvice/random/wishart.hpp"
 
@@ -34,6 +35,18 @@ void register_random(py::module_& module) {
     return values;
   });
 
+  py::class_<Binomials>(module, "Binomials", py::module_local())
+      .def(py::init([](double trials, VectorIn chances) {
+        require(1 <= trials && trials <= 0x1p53, "a binary sample must have from 1 to 2^53 rows");
+        require((chances.array() >= 0 && chances.array() <= 1).all(), "these are not chances");
+        return Binomials(trials, chances);
+      }))
+      .def("draw", [](const Binomials& self, const Key& key) {
+        Array ones(self.chances().size());
+        self.draw(key, vector_of(ones));
+        return ones;
+      });
+
   module.def("wisharts", [](const Key& key, MatrixIn root, double degrees, Index count) {
     require(degrees >= 0, "the degrees of freedom are negative");
     const Index d = root.rows();
@@ -46,7 +59,9 @@ void register_random(py::module_& module) {
         sampler.draw(generator, degrees, Eigen::Map<Matrix>(out + i * d * d, d, d));
       }
     };
-    without_gil([&] { parallel_ranges(count, 8 + 200'000 / (d * d), draw, keyboard_interrupt()); });
+    constexpr Index kLeastMatrices = 8, kEntriesPerTask = 200'000;
+    const Index grain = kLeastMatrices + kEntriesPerTask / (d * d);
+    without_gil([&] { parallel_ranges(count, grain, draw, keyboard_interrupt()); });
     return scatters;
   });
 }

@@ -7,8 +7,9 @@ namespace gaussadvice {
 
 // Fills `count` contiguous rows, in which column j is true with probability p[j], to within 2^-63.
 inline void fill_bits(const Key& key, VectorIn p, bool* out, Index count) {
-  constexpr Index kWords = 512;
-  const Index d = p.size(), grain = 1 + (Index{1} << 20) / d;
+  constexpr Index kWords = 512, kBitsPerTask = Index{1} << 20;
+  const Index d = p.size();
+  const Index grain = 1 + kBitsPerTask / d;
   // The thresholds run on past the row's end, so a batch can start at any column.
   std::vector<std::uint64_t> thresholds(d + kWords);
   for (Index j = 0; j < d + kWords; ++j)
@@ -21,7 +22,7 @@ inline void fill_bits(const Key& key, VectorIn p, bool* out, Index count) {
       generator.words(words, size);
       const std::uint64_t* below = &thresholds[at % d];
       bool* bits = out + at;
-      for (int k = 0; k < size; ++k) bits[k] = words[k] >> 1 < below[k];
+      for (int k = 0; k < size; ++k) bits[k] = (words[k] >> 1) < below[k];
     }
   });
 }

@@ -25,13 +25,16 @@ struct Ziggurat {
   Ziggurat() {
     const double base = std::exp(-square(kTail) / 2);
     const double area = kTail * base + std::sqrt(kPi / 2) * std::erfc(kTail / std::sqrt(2.0));
-    edge[0] = area / base, height[0] = 0;
-    edge[1] = kTail, height[1] = base;
+    edge[0] = area / base;
+    height[0] = 0;
+    edge[1] = kTail;
+    height[1] = base;
     for (int i = 2; i < kLayers; ++i) {
       height[i] = height[i - 1] + area / edge[i - 1];
       edge[i] = std::sqrt(-2 * std::log(height[i]));
     }
-    edge[kLayers] = 0, height[kLayers] = 1;
+    edge[kLayers] = 0;
+    height[kLayers] = 1;
   }
 };
 
@@ -42,7 +45,7 @@ inline const Ziggurat kZiggurat;
 class Generator {
  public:
   explicit Generator(const Key& key, std::uint64_t substream = 0) {
-    for (int i = 0; i < 4 * kStreams; ++i) state_[i] = 0x9e3779b97f4a7c15 * (i + 1u);
+    for (int i = 0; i < 4 * kStreams; ++i) state_[i] = kGoldenRatio * (i + 1u);
     for (const std::uint64_t part : {key[0], key[1], key[2], key[3], substream})
       for (std::uint64_t& word : state_) word = split_mix(word + part);
   }
@@ -62,7 +65,11 @@ class Generator {
       for (int i = 0; i < count; i += kStreams) {
         simd::store(out + i + lane, rotate(s[0] + s[3], 23) + s[0]);
         const Words shifted = s[1] << 17;
-        s[2] ^= s[0], s[3] ^= s[1], s[1] ^= s[2], s[0] ^= s[3], s[2] ^= shifted;
+        s[2] ^= s[0];
+        s[3] ^= s[1];
+        s[1] ^= s[2];
+        s[0] ^= s[3];
+        s[2] ^= shifted;
         s[3] = rotate(s[3], 45);
       }
       for (int k = 0; k < 4; ++k) simd::store(state_ + k * kStreams + lane, s[k]);
@@ -70,7 +77,16 @@ class Generator {
   }
 
   // In (0, 1).
-  double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
+  double uniform() { return uniform_of(bits()); }
+
+  void uniforms(double* out, Index count) {
+    for (Index first = 0; first < count; first += kBatch) {
+      const int size = static_cast<int>(std::min<Index>(kBatch, count - first));
+      alignas(64) std::uint64_t drawn[kBatch];
+      words(drawn, size);
+      for (int i = 0; i < size; ++i) out[first + i] = uniform_of(drawn[i]);
+    }
+  }
 
   // In [0, bound), with a bias below bound / 2^52.
   Index below(Index bound) { return static_cast<Index>(uniform() * static_cast<double>(bound)); }
@@ -106,12 +122,15 @@ class Generator {
       const double boosted = chi_square(degrees + 2);
       return boosted * std::pow(uniform(), 2 / degrees);
     }
-    const double shape = degrees / 2 - 1.0 / 3, scale = 1 / std::sqrt(9 * shape);
+    constexpr double kSqueeze = 0.0331;  // Accepts most proposals without a logarithm.
+    const double shape = degrees / 2 - 1.0 / 3;
+    const double scale = 1 / std::sqrt(9 * shape);
     while (true) {
       const double x = normal(), y = scale * x;
       if (y <= -1) continue;
-      const double u = uniform(), excess = y * (3 + y * (3 + y));
-      if (u < 1 - 0.0331 * square(x * x) ||
+      const double u = uniform();
+      const double excess = y * (3 + y * (3 + y));  // (1 + y)^3 - 1
+      if (u < 1 - kSqueeze * square(x * x) ||
           std::log(u) < x * x / 2 + shape * (3 * std::log1p(y) - excess))
         return 2 * shape * (1 + excess);
     }
@@ -119,20 +138,32 @@ class Generator {
 
  private:
   static constexpr int kStreams = 8, kBuffer = 32, kBatch = 512;
+  static constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;  // Its fraction, in 64 bits.
   using Table = detail::Ziggurat;
 
+  // The finaliser of SplitMix64, which spreads every bit of a key over the whole word.
   static std::uint64_t split_mix(std::uint64_t z) {
     z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
     z = (z ^ z >> 27) * 0x94d049bb133111eb;
     return z ^ z >> 31;
   }
 
-  void refill() { words(buffer_, kBuffer), used_ = 0; }
+  void refill() {
+    words(buffer_, kBuffer);
+    used_ = 0;
+  }
+
+  // The high 52 bits of a word, as the mantissa of `power`: a number from `power` to twice that.
+  static double with_mantissa(double power, std::uint64_t word) {
+    return simd::bit_cast<double>(simd::bit_cast<std::uint64_t>(power) | word >> 12);
+  }
+
+  static double uniform_of(std::uint64_t word) { return with_mantissa(1, word) - (1 - 0x1p-53); }
 
   // The low bits choose the layer; the high 52 give a signed position in it.
   static int layer_of(std::uint64_t word) { return static_cast<int>(word % Table::kLayers); }
   static double propose(std::uint64_t word) {
-    const double position = simd::bit_cast<double>(word >> 12 | 0x4000000000000000) - 3;
+    const double position = with_mantissa(2, word) - 3;
     return position * detail::kZiggurat.edge[layer_of(word)];
   }
   static bool is_inside(std::uint64_t word, double x) {

@@ -27,15 +27,17 @@ class WishartSampler {
     const Index kept = static_cast<Index>(std::min(degrees, static_cast<double>(rank)));
     generator.normals(normals_.data(), normals_.size());
     const double* next = normals_.data();
-    for (Index i = 0; i < rank; next += i++) {
+    for (Index i = 0; i < rank; ++i) {
       double* row = bartlett_.row(i);
       std::copy_n(next, i, row);
+      next += i;
       if (i < kept)
         row[i] = std::sqrt(generator.chi_square(degrees - static_cast<double>(i)));
       else
         std::fill(row + kept, row + i + 1, 0.0);
     }
-    factor_.clear(), scatter_.clear();
+    factor_.clear();
+    scatter_.clear();
     const auto factor_depth = [&](Index i0, Index, Index, Index j1) {
       return std::pair{i0, triangular_ ? std::min(j1, rank) : rank};
     };
