@@ -1,14 +1,8 @@
-import os
-import shutil
-import signal
-import sqlite3
-import subprocess
-import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
-from contextlib import closing
+"""Methods, scenarios and tables. Workers, checkpoints and kernels have files of their own."""
+
+import pickle
+import tracemalloc
 from itertools import combinations
-from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,119 +16,7 @@ from gaussadvice import _core, bounds, study, testers
 from helpers import linux_only, standard
 from memory import peak_megabytes
 from rivals import l1_ball_study, lasso_lars_cv
-
-SCENARIOS = [study.sparse_shift(d=70, s=5, q=3, n=20), study.low_rank_change(d=70, n=90)]
-METHODS = [
-    study.Empirical(),
-    study.L1Ball(3),
-    study.CrossValidatedLasso(),
-    study.Advised(),
-    study.Learner(ga.learn_gaussian, epsilon=0.2),
-]
-
-
-def assert_same(first, second):
-    assert first.columns == second.columns
-    for name in first.columns:
-        assert_array_equal(first[name], second[name], err_msg=name)
-    assert first.failures == second.failures
-
-
-@pytest.fixture(scope="module")
-def reference():
-    return study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=1)
-
-
-@pytest.fixture
-def client():
-    from distributed import Client
-
-    with Client(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client:
-        yield client
-
-
-def test_threads_and_pools_give_the_same_bits(reference):
-    assert reference.n_failed == 0
-    assert len(np.unique(reference["l2_error"].reshape(reference.shape)[:, 0])) == 24
-    for threads in (2, 5):
-        assert_same(
-            study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=threads), reference
-        )
-    for pool in (ThreadPoolExecutor(5), ProcessPoolExecutor(2, get_context("spawn"))):
-        with pool:
-            assert_same(
-                study.run(SCENARIOS, METHODS, replicates=12, seed=3, executor=pool), reference
-            )
-
-
-def test_long_learner_studies_move_to_processes(reference, monkeypatch):
-    monkeypatch.setattr(study.schedule, "_WORTH_PROCESSES", -1)
-    monkeypatch.setattr(study.schedule, "_TRIAL_SECONDS", 0)
-    assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=2), reference)
-
-
-def test_a_first_batch_that_outlasts_the_wait(reference, monkeypatch):
-    waits = iter([wait([])])
-    monkeypatch.setattr(study.schedule, "wait", lambda *a, **k: next(waits, None) or wait(*a, **k))
-    monkeypatch.setattr(study.schedule, "_TRIAL_SECONDS", 0)
-    assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, threads=2), reference)
-
-
-def test_bits_do_not_depend_on_where_arrays_fall_in_memory(rng):
-    coins = study.Scenario(
-        ga.BinaryProduct(rng.uniform(0.4, 0.6, 300)), ga.BinaryProduct(np.full(300, 0.5)), 99
-    )
-    dense = study.Scenario(
-        truth := random_advice(40, rng), ga.Gaussian(truth.mean + 0.01, truth.covariance), 9
-    )
-    studies = [
-        (SCENARIOS, METHODS[::4]),
-        (coins, study.Learner(ga.learn_product, epsilon=0.1)),
-        (dense, [*METHODS[:4], study.Learner(ga.learn_mean, epsilon=0.1)]),
-    ]
-    for scenarios, methods in studies:
-        tables, clutter = [], []
-        for _ in range(6):
-            clutter += [np.empty(size) for size in rng.integers(1, 120, 30)]
-            tables.append(study.run(scenarios, methods, replicates=4, tv=True))
-            assert_same(tables[-1], tables[0])
-
-
-def test_native_batches_do_not_depend_on_their_cuts():
-    one, two = (study.run(SCENARIOS[0], METHODS[:4], replicates=20_000, threads=t) for t in (1, 2))
-    assert_same(one, two)
-    assert not np.array_equal(
-        study.run(SCENARIOS[0], METHODS[0], replicates=9, seed=1)["kl"], one["kl"][:9]
-    )
-
-
-def dying_once(marker):
-    def method(draw):
-        if not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return draw.mean
-
-    return study.Custom(method)
-
-
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
-def test_dask_gives_the_same_bits_even_if_a_worker_is_killed(reference, client, tmp_path):
-    assert_same(study.run(SCENARIOS, METHODS, replicates=12, seed=3, executor=client), reference)
-    method = dying_once(tmp_path / "died")
-    survived = study.run(SCENARIOS, method, replicates=50, executor=client)
-    assert (tmp_path / "died").exists()
-    assert_same(survived, study.run(SCENARIOS, method, replicates=50))
-
-
-def test_a_broken_process_pool_is_replaced(tmp_path):
-    method = dying_once(tmp_path / "died")
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        survived = study.run(SCENARIOS, method, replicates=50, executor=pool)
-    assert (tmp_path / "died").exists()
-    assert_same(survived, study.run(SCENARIOS, method, replicates=50))
+from study_cases import METHODS, SCENARIOS, SMALL, assert_same
 
 
 def test_moments_of_a_dask_array_never_gather_it(rng, monkeypatch):
@@ -300,79 +182,103 @@ def test_testers_and_learners_as_methods(capsys):
     assert "replicates" in capsys.readouterr().err
 
 
-KILLED_STUDY = """
-import os, sys
-from gaussadvice import study
-calls = []
-def method(draw):
-    calls.append(1)
-    if len(calls) == 30_000:
-        os.kill(os.getpid(), 9)
-    return draw.mean
-scenario = study.sparse_shift(d=5, s=1, q=1, n=3)
-study.run(scenario, study.Custom(method), replicates=31_000, checkpoint=sys.argv[1])
-"""
+BITS = study.Scenario(ga.BinaryProduct([0.2, 0.6]), ga.BinaryProduct([0.5, 0.5]), 30)
 
 
-def test_a_killed_study_resumes_to_the_same_bits(tmp_path):
-    path, calls = tmp_path / "study.db", []
-    assert subprocess.run([sys.executable, "-c", KILLED_STUDY, path]).returncode == -signal.SIGKILL
-    with pytest.raises(ValueError, match="replicates are missing"):
-        study.load(path)
-    arguments = (
-        study.sparse_shift(d=5, s=1, q=1, n=3),
-        study.Custom(lambda draw: calls.append(1) or draw.mean, name="method"),
+@pytest.mark.parametrize(
+    ("scenario", "make", "cause"),
+    [
+        (SMALL, lambda: study.Learner(ga.learn_mean, epsilon=5), "epsilon"),
+        (SMALL, lambda: study.Learner(ga.learn_gaussian, epsilon=0.1, delta=2), "delta"),
+        (SMALL, lambda: study.Learner(ga.learn_mean, budget=-3), "budget"),
+        (SMALL, lambda: study.Learner(ga.learn_mean, budget=9, checkpoint="a"), "checkpoint"),
+        (SMALL, lambda: study.Learner(ga.learn_product, epsilon=0.1), "BinaryProduct"),
+        (BITS, lambda: study.Learner(ga.learn_product, epsilon=5), "epsilon"),
+        (
+            SMALL,
+            lambda: study.Learner(ga.test_and_optimize_mean, epsilon=0.1, constants="?"),
+            "constants",
+        ),
+        (
+            SMALL,
+            lambda: study.Tester(testers.tolerant_mean_test, epsilon1=2, epsilon2=1),
+            "epsilon",
+        ),
+        (BITS, lambda: study.Tester(testers.product_closeness_decision), "epsilon"),
+        (BITS, lambda: study.Tester(testers.product_identity_test, resamples=0), "resamples"),
+        (SMALL, lambda: study.Tester(ga.certify_mean, delta=5), "delta"),
+        (SMALL, lambda: study.Tester(ga.certify_mean, epsilon=0.1), "epsilon"),
+        (BITS, lambda: study.Tester(ga.certify_mean), "Gaussian"),
+        (SMALL, lambda: study.Custom(lambda rows, advice: advice), "draw"),
+    ],
+)
+def test_options_that_would_fail_every_replicate_are_refused_at_once(scenario, make, cause):
+    calls = []
+    with pytest.raises((ValueError, TypeError), match=cause):
+        study.run(scenario, [study.Custom(calls.append), make()], replicates=3)
+    assert not calls
+
+
+@pytest.mark.parametrize("name", ["kl", "method", "scenario", "kl_se", "failed", "replicates", "n"])
+def test_a_parameter_may_have_the_name_of_a_column(name):
+    parameters = {name: 77, f"scenario_{name}": 88, "a": 1, "a_se": 2}
+    scenario = study.Scenario(SMALL.truth, SMALL.advice, 5, parameters=parameters)
+    table = study.run(scenario, study.Empirical(), replicates=4)
+    summary = table.summary()
+    for shown in (summary, table.to_pandas()):
+        assert shown[f"scenario_scenario_{name}"][0] == 77
+        assert shown[f"scenario_{name}"][0] == 88
+    assert (summary["kl"], summary["method"], summary["n"]) == (table["kl"].mean(), "Empirical", 5)
+    assert "a_se" in repr(summary)
+
+
+def test_results_and_draws_are_read_only():
+    table = study.run(SMALL, study.Empirical(), replicates=3)
+    for name in table.columns:
+        with pytest.raises(ValueError, match="read-only"):
+            table[name][0] = 0
+    frame = table.to_pandas()
+    frame.loc[0, ["kl", "route"]] = 5.0, "failed"
+    assert_same(table, study.run(SMALL, study.Empirical(), replicates=3))
+    assert_same(pickle.loads(pickle.dumps(table)), table)
+    views = (
+        (lambda d: d.mean, lambda d: d.moments.mean),
+        (lambda d: d.mean, lambda d: d.counts.ones),
     )
-    resumed = study.run(*arguments, replicates=31_000, checkpoint=path)
-    assert 1000 < len(calls) < 31_000
-    assert_same(resumed, study.run(*arguments, replicates=31_000))
-    assert_same(study.load(path), resumed)
+    for scenario, reads in zip((SMALL, BITS), views, strict=True):
+        spoilers = [study.Custom(lambda draw, read=read: read(draw).fill(0)) for read in reads]
+        honest = study.Custom(lambda draw: draw.mean)
+        table = study.run(scenario, [*spoilers, honest], replicates=2)
+        assert ["read-only" in failure.message for failure in table.failures] == [True] * 4
+        assert_array_equal(table["kl"][4:], study.run(scenario, honest, replicates=2)["kl"])
 
 
-def test_other_checkpoints_are_refused_and_left_alone(tmp_path):
-    path = tmp_path / "study.db"
-    same = {
-        "scenarios": SCENARIOS[0],
-        "methods": lambda rows, _: rows[0],
-        "replicates": 5,
-        "checkpoint": path,
-    }
-    study.run(**same)
-    before = path.read_bytes()
-    changes = [
-        {"seed": 1},
-        {"replicates": 6},
-        {"tv": True},
-        {"methods": METHODS[0]},
-        {"methods": lambda rows, _: rows[1]},
-        {"scenarios": study.sparse_shift(d=70, s=5, q=3, n=20, rng=1)},
-    ]
-    for change in changes:
-        with pytest.raises(ValueError, match="different study"):
-            study.run(**same | change)
-    assert path.read_bytes() == before
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 99")
-    with pytest.raises(ValueError, match="version 99"):
-        study.run(**same)
-    path.write_text("my notes, which are not a checkpoint")
-    with pytest.raises(ValueError, match="not a readable checkpoint"):
-        study.run(**same)
-    assert path.read_text().startswith("my notes")
+@pytest.mark.parametrize("d", [1, 50])
+def test_binary_rows_take_little_memory_or_are_refused_at_once(d, monkeypatch):
+    def frequencies(rows, advice):
+        return np.array([np.count_nonzero(column) for column in rows.T]) / len(rows)
+
+    coins = ga.BinaryProduct(np.full(d, 0.3))
+    cells = 1_000_000
+    scenario = study.Scenario(coins, coins, cells // d)
+    expected = study.run(scenario, study.Empirical(), replicates=1)
+    tracemalloc.start()
+    table = study.run(scenario, frequencies, replicates=1)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert_allclose(table["kl"], expected["kl"])
+    assert peak < 6 * cells
+    monkeypatch.setattr(ga.limits, "max_bytes", 4 * cells)
+    with pytest.raises(MemoryError, match="a sample of"):
+        study.run(scenario, frequencies, replicates=1)
 
 
-def test_the_first_checkpoint_format_opens_and_resumes(tmp_path):
-    path = shutil.copy(Path(__file__).parent / "fixtures" / "checkpoint-1.db", tmp_path)
-    stored = study.load(path)
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("DELETE FROM batches WHERE first > 0")
-    methods = [study.L1Ball(1), lambda *_: 1 / 0]
-    resumed = study.run(
-        study.sparse_shift(d=4, s=2, q=1, n=5), methods, replicates=6, tv=True, checkpoint=path
-    )
-    assert_allclose(stored["tv"], resumed["tv"])
-    assert stored.failures == resumed.failures
-    assert stored.n_failed == 6
+def test_a_subclass_of_a_built_in_method_runs_its_own_code():
+    class Trusting(study.Empirical):
+        def __call__(self, draw):
+            return draw.advice
+
+    assert_allclose(study.run(SMALL, Trusting(), replicates=2)["l2_error"], 1)
 
 
 @linux_only

@@ -2,43 +2,93 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gaussadvice import _core
-from gaussadvice._base.types import Array, Key
+from gaussadvice._base.limits import check_size, check_square
+from gaussadvice._base.types import Array, Data, Key
+from gaussadvice._inputs.arrays import frozen
 from gaussadvice._inputs.labels import labelled_rows
 from gaussadvice._model.counts import Counts
-from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.distances import Distribution
+from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
+from gaussadvice._model.product import as_product
 from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.study.scenarios import Scenario
 
-# The last word of a key. The core's batches use the first three as well. A source counts upward.
-_MEAN, _FOLDS, _SCATTER, _ROWS, _METHOD = range(5)
+# The last word of a key. The core's batches use the first three too, so a replicate has the same
+# sample there as here.
+_MEAN, _FOLDS, _SCATTER = map(int, (_core.Stream.mean, _core.Stream.folds, _core.Stream.scatter))
+_ROWS, _METHOD = 3, 4
+# A source counts upward from its word.
 _SOURCE, _OTHER_SOURCE = 1 << 32, 1 << 48
 
 
-class Draw:
-    """Every view describes the same n rows.
+def check_rows(scenario: Scenario) -> None:
+    """Bits count as floats: a draw holds them twice, and most methods convert them."""
+    n = scenario.n or 0
+    check_size(f"a sample of {n:,} rows", n * scenario.truth.dimension)
 
-    The mean is drawn first, and the rest given it. So a method that needs only the mean gets the
-    same results whatever other methods are in the study.
-    """
 
-    def __init__(self, scenario: Scenario, stem: tuple[int, int, int], with_rows: bool) -> None:
-        self.scenario, self.advice = scenario, scenario.advice
-        self._truth, self._stem, self._with_rows = scenario.truth, stem, with_rows
+class Sampling:
+    """What the draws of one scenario share."""
 
-    def _key(self, purpose: int) -> Key:
-        return *self._stem, purpose
+    def __init__(self, scenario: Scenario, with_rows: bool) -> None:
+        self.scenario = scenario
+        self.with_rows = with_rows
 
     @property
     def n(self) -> int:
         if self.scenario.n is None:
             raise ValueError("the scenario has no n")
         return self.scenario.n
+
+    @cached_property
+    def binomials(self) -> _core.Binomials:
+        return _core.Binomials(self.n, as_product(self.scenario.truth).probabilities)
+
+
+class Draw:
+    """One replicate's data, as a `Custom` method gets it. Nothing is drawn until it is read.
+
+    `mean`, `moments`, `counts` and `rows` all describe the same n rows, and every method of the
+    study sees the same ones. The mean is drawn first, and the rest given it. So a method that needs
+    only the mean gets the same results whatever other methods are in the study.
+
+    Parameters
+    ----------
+    sampling, stem
+        Supplied by the study.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The scenario that it is drawn from.
+    advice : Gaussian or BinaryProduct
+        The scenario's advice.
+
+    Examples
+    --------
+    >>> from gaussadvice import study
+    >>> scenario = study.sparse_shift(d=3, s=1, q=1, n=10**12)
+    >>> halfway = study.Custom(lambda draw: (draw.mean + draw.advice.mean) / 2)
+    >>> abs(study.replay(scenario, halfway, replicate=0)).round(3)
+    array([0.5, 0. , 0. ])
+    """
+
+    def __init__(self, sampling: Sampling, stem: tuple[int, int, int]) -> None:
+        self.scenario = sampling.scenario
+        self.advice = sampling.scenario.advice
+        self._truth = sampling.scenario.truth
+        self._sampling = sampling
+        self._stem = stem
+
+    @property
+    def n(self) -> int:
+        """The number of rows."""
+        return self._sampling.n
 
     @property
     def rng(self) -> np.random.Generator:
@@ -48,53 +98,80 @@ class Draw:
     @property
     def source(self) -> Simulation:
         """An endless source of the truth, apart from the n rows. Each access starts it afresh."""
-        return self._source_of(self._truth)
-
-    def _source_of(self, distribution: Any, other: bool = False) -> Simulation:
-        return Simulation(distribution, self._key(_OTHER_SOURCE if other else _SOURCE))
-
-    @cached_property
-    def mean(self) -> Array:
-        whitening = self._truth._whitening.symmetric
-        noise = _core.normals(self._key(_MEAN), whitening.rank) / math.sqrt(self.n)
-        return np.asarray(self._truth._mean + whitening.colour(noise))
-
-    @cached_property
-    def moments(self) -> Moments:
-        if self._with_rows:
-            scatter = Moments.from_rows(self._rows)._scatter
-        else:
-            scatter = Simulation(self._truth, self._key(_SCATTER))._scatter(self._truth, self.n - 1)
-        return Moments(self.n, self.mean, scatter, self.advice.labels)
-
-    @cached_property
-    def counts(self) -> Counts:
-        return Simulation(self._truth, self._key(_MEAN)).counts(self.n)
+        return self.source_of(self._truth)
 
     @property
-    def rows(self) -> Any:
+    def mean(self) -> Array:
+        """The mean of the rows, as a read-only array."""
+        return self._mean
+
+    @property
+    def moments(self) -> Moments:
+        """The mean and covariance of Gaussian rows."""
+        return self._moments
+
+    @property
+    def counts(self) -> Counts:
+        """The number of ones in each column of binary rows."""
+        return self._counts
+
+    @property
+    def rows(self) -> Data:
         """A copy of the rows, so that one method cannot spoil them for the next."""
-        if not self._with_rows:
+        if not self._sampling.with_rows:
             raise ValueError("this method was declared with needs_rows=False")
         return labelled_rows(self._rows.copy(), self.advice.labels)
 
+    def source_of(self, distribution: Distribution, *, second: bool = False) -> Simulation:
+        """A `second` source is independent of the first.
+
+        :meta private:
+        """
+        return Simulation(distribution, self._key(_OTHER_SOURCE if second else _SOURCE))
+
+    def fold_means(self, folds: int) -> Array:
+        """The means of consecutive runs of Gaussian rows.
+
+        :meta private:
+        """
+        if self._sampling.with_rows:
+            return np.array([part.mean(axis=0) for part in np.array_split(self._rows, folds)])
+        noise = as_gaussian(self._truth).whitening.symmetric
+        deviations = _core.draw_fold_deviations(self._key(_FOLDS), self.n, folds, noise.rank)
+        return self.mean + noise.colour(deviations)
+
+    def _key(self, purpose: int) -> Key:
+        return *self._stem, purpose
+
+    @cached_property
+    def _mean(self) -> Array:
+        if not isinstance(self._truth, Gaussian):
+            return frozen(self.counts.tallies / self.n)
+        whitening = self._truth.whitening.symmetric
+        noise = _core.normals(self._key(_MEAN), whitening.rank) / math.sqrt(self.n)
+        return frozen(self._truth.location + whitening.colour(noise))
+
+    @cached_property
+    def _moments(self) -> Moments:
+        if self._sampling.with_rows:
+            scatter = Moments.from_rows(self._rows).scatter
+        else:
+            check_square(self._truth.dimension)
+            root = as_gaussian(self._truth).whitening.root
+            (scatter,) = _core.wisharts(self._key(_SCATTER), root, self.n - 1, 1)
+        return Moments.unchecked(self.n, self.mean, scatter, self.advice.labels)
+
+    @cached_property
+    def _counts(self) -> Counts:
+        ones = self._sampling.binomials.draw(self._key(_MEAN))
+        return Counts.unchecked(self.n, ones.astype(np.int64), self.advice.labels)
+
     @cached_property
     def _rows(self) -> Array:
-        if not isinstance(self._truth, Gaussian):
-            ordered = np.arange(self.n)[:, None] < self.counts._ones
-            return np.random.default_rng(self._key(_ROWS)).permuted(ordered, axis=0)
-        rows = self._truth._draw(self.n, self._key(_ROWS))
-        return np.asarray(rows + (self.mean - rows.mean(axis=0)))
-
-    def _whitened_fold_means(self, folds: int) -> Array:
-        """Of consecutive runs of rows, less the advice's mean."""
-        whiten, centre = self.advice._whitening.symmetric.whiten, self.advice._mean
-        if self._with_rows:
-            means = np.array([part.mean(axis=0) for part in np.array_split(self._rows, folds)])
-        else:
-            noise = self._truth._whitening.symmetric
-            deviations = _core.draw_fold_means(
-                self._key(_FOLDS), np.zeros(noise.rank), self.n, folds
-            )
-            means = self.mean + noise.colour(deviations)
-        return np.ascontiguousarray(whiten(means - centre))
+        if isinstance(self._truth, Gaussian):
+            rows = self._truth.draw(self.n, self._key(_ROWS))
+            rows += self.mean - rows.mean(axis=0)
+            return rows
+        positions = np.arange(self.n, dtype=np.min_scalar_type(self.n))
+        bits = positions[:, None] < self.counts.tallies.astype(positions.dtype)
+        return np.random.default_rng(self._key(_ROWS)).permuted(bits, axis=0, out=bits)

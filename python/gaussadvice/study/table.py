@@ -1,203 +1,144 @@
 """A study's results, by column."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array
+from gaussadvice._inputs.arrays import frozen
+from gaussadvice.study.batch import FAILED, PENDING, ROUTES, Failure, Results
+from gaussadvice.study.summary import Row, Summary, renamed, summarise
 
-ROUTES = (
-    "fixed",
-    "advice",
-    "optimized",
-    "empirical",
-    "uncertified",
-    "accept",
-    "reject",
-    "too few samples",
-    "failed",
-)
-"""Checkpoints store positions in this, so it may only grow at the end."""
-FAILED = ROUTES.index("failed")
-KEPT_FAILURES = 100
-"""For each scenario and method, this many of the earliest failures keep their message."""
+if TYPE_CHECKING:
+    import pandas
 
+# Stored pickles and the docs name these as members of this module.
+__all__ = ["ROUTES", "Failure", "Summary", "Table"]
 
-def column_types(tv: bool) -> dict[str, str]:
-    errors = ("l2_error", "kl", "tv") if tv else ("l2_error", "kl")
-    return dict.fromkeys(errors, "<f8") | {"n_samples": "<i8", "route": "u1"}
-
-
-@dataclass(frozen=True, order=True)
-class Failure:
-    scenario: int
-    method: int
-    replicate: int
-    message: str
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive replicates of one scenario. Each column has a row for each method."""
-
-    scenario: int
-    first: int
-    columns: dict[str, Array]
-    failures: list[Failure]
-    seconds: float = 0.0
-
-    @property
-    def count(self) -> int:
-        return int(self.columns["route"].shape[1])
-
-
-class Summary:
-    """A row for each scenario and method. Index it by a column's name."""
-
-    def __init__(self, rows: list[dict[str, Any]]) -> None:
-        self.rows = rows
-        self.columns = list(dict.fromkeys(name for row in rows for name in row))
-
-    def __getitem__(self, name: str) -> Array:
-        if name not in self.columns:
-            raise KeyError(f"{name!r} is not one of {self.columns}")
-        return np.array([row.get(name, math.nan) for row in self.rows])
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def to_pandas(self) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame(self.rows, columns=self.columns)
-
-    def __repr__(self) -> str:
-        def text(row: dict[str, Any], name: str) -> str:
-            value, error = row.get(name, ""), row.get(f"{name}_se")
-            shown = f"{value:.6g}" if isinstance(value, float) else str(value)
-            return f"{shown} ± {error:.2g}" if error else shown
-
-        names = [
-            name
-            for name in self.columns
-            if name.removesuffix("_se") == name or name[:-3] not in self.columns
-        ]
-        lines = [names] + [[text(row, name) for name in names] for row in self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+_POSITIONS = ("scenario", "method", "replicate")
 
 
 class Table:
-    """A row for each scenario, method and replicate, in that order. Index it by a column's name.
+    """What `run` and `load` return: a row for each scenario, method and replicate, in that order.
 
-    The columns are scenario and method (positions), replicate, l2_error, kl, tv (if asked for),
-    n_samples and route. Errors are NaN for a tester, and for a replicate that raised.
+    Index it by a column's name, for a read-only array.
+
+    - `scenario`, `method`, `replicate`: positions.
+    - `l2_error`, `kl` and, if it was asked for, `tv`: the errors. They are NaN for a tester, and
+      for a replicate that failed or is pending.
+    - `n_samples`: the rows that the method drew or was given.
+    - `route`: how the replicate ended, such as `fixed`, `advice`, `reject`, `failed` or `pending`.
+
+    Parameters
+    ----------
+    scenarios, methods, results
+        Supplied by `run` or `load`.
+
+    Attributes
+    ----------
+    scenarios : list of dict
+        The parameters of each scenario.
+    methods : list of str
+        The name of each method.
+    shape : tuple of int
+        The numbers of scenarios, methods and replicates. Any column can be reshaped to it.
+
+    Examples
+    --------
+    >>> from gaussadvice import study
+    >>> scenario = study.sparse_shift(d=100, s=2, q=1, n=30)
+    >>> table = study.run(scenario, [study.Empirical(), study.L1Ball(1)], replicates=50)
+    >>> table
+    Table(1 scenarios x 2 methods x 50 replicates, 0 failed)
+    >>> plain, advised = table["kl"].reshape(table.shape)[0]
+    >>> bool((advised < plain).all())
+    True
+    >>> len(table.summary()), len(table.to_pandas())
+    (2, 100)
     """
 
-    def __init__(
-        self, scenarios: list[dict[str, Any]], methods: list[str], replicates: int, tv: bool
-    ) -> None:
-        self.scenarios, self.methods = scenarios, methods
-        self.shape = len(scenarios), len(methods), replicates
-        check_size(f"a column of {len(self):,} results", len(self))
-        self._columns = {
-            name: np.empty(self.shape, kind) for name, kind in column_types(tv).items()
-        }
-        self._failures: dict[tuple[int, int], list[Failure]] = {}
-
-    def _store(self, batch: Batch) -> None:
-        for name, values in batch.columns.items():
-            self._columns[name][batch.scenario, :, batch.first : batch.first + batch.count] = values
-        for method in {failure.method for failure in batch.failures}:
-            kept = self._failures.setdefault((batch.scenario, method), [])
-            kept[:] = sorted(kept + [f for f in batch.failures if f.method == method])[
-                :KEPT_FAILURES
-            ]
+    def __init__(self, scenarios: list[Row], methods: list[str], results: Results) -> None:
+        self.scenarios = scenarios
+        self.methods = methods
+        self.shape = len(scenarios), len(methods), results.routes.shape[2]
+        self._columns = results.columns
+        self._failures = dict(results.failures)
 
     @property
     def columns(self) -> list[str]:
-        return ["scenario", "method", "replicate", *self._columns]
+        """The names of the columns."""
+        return [*_POSITIONS, *self._columns]
 
     @property
     def failures(self) -> list[Failure]:
-        """The earliest of each scenario and method; `route` marks them all."""
+        """The first 100 failures of each scenario and method. The column `route` marks them all."""
         return sorted(failure for kept in self._failures.values() for failure in kept)
 
     @property
     def n_failed(self) -> int:
+        """The number of rows in which the method raised."""
         return int(np.count_nonzero(self._columns["route"] == FAILED))
+
+    @property
+    def n_pending(self) -> int:
+        """The number of rows that have not been run. It is 0 for a finished study."""
+        return int(np.count_nonzero(self._columns["route"] == PENDING))
 
     def __len__(self) -> int:
         return math.prod(self.shape)
 
     def __getitem__(self, name: str) -> Array:
-        if name == "route":
-            return np.array(ROUTES, object)[self._columns[name].ravel()]
-        if name in self._columns:
-            return self._columns[name].ravel()
         if name not in self.columns:
             hint = "; pass tv=True to run" if name == "tv" else ""
             raise KeyError(f"{name!r} is not one of {self.columns}{hint}")
-        return np.broadcast_to(
-            np.indices(self.shape, sparse=True)[self.columns.index(name)], self.shape
-        ).ravel()
+        if name in _POSITIONS:
+            positions = np.indices(self.shape, sparse=True)[_POSITIONS.index(name)]
+            values = np.broadcast_to(positions, self.shape)
+        elif name == "route":
+            values = np.array(ROUTES, object)[self._columns[name]]
+        else:
+            values = self._columns[name]
+        return frozen(values.ravel())
 
     def summary(self) -> Summary:
-        """Means over the replicates that did not fail, with Monte Carlo standard errors (`_se`)."""
-        return Summary([self._summarise(*cell) for cell in np.ndindex(self.shape[:2])])
+        """Average over the replicates, leaving out those that failed or are pending.
 
-    def _summarise(self, scenario: int, method: int) -> dict[str, Any]:
-        cell = {name: values[scenario, method] for name, values in self._columns.items()}
-        routes = cell.pop("route")
-        counts = {route: int(np.count_nonzero(routes == code)) for code, route in enumerate(ROUTES)}
-        row: dict[str, Any] = {
-            "scenario": scenario,
-            **self.scenarios[scenario],
-            "method": self.methods[method],
-        }
-        row |= {"replicates": len(routes), "failed": counts["failed"]}
-        if counts["accept"] + counts["reject"]:
-            cell = {
-                "n_samples": cell["n_samples"],
-                "rejection_rate": routes == ROUTES.index("reject"),
-            }
-        if counts["advice"] + counts["optimized"] + counts["empirical"] + counts["uncertified"]:
-            row["routes"] = ", ".join(f"{route} {k}" for route, k in counts.items() if k)
-        for name, values in cell.items():
-            row[name], row[f"{name}_se"] = _mean_and_error(values, routes)
-        return row
+        Returns
+        -------
+        Summary
+            A row for each scenario and method.
+        """
+        rows, is_finished = [], not self.n_pending
+        for scenario, method in np.ndindex(self.shape[:2]):
+            columns = {name: values[scenario, method] for name, values in self._columns.items()}
+            row: Row = {"scenario": scenario, **renamed(self.scenarios[scenario])}
+            row |= {"method": self.methods[method], **summarise(columns)}
+            if is_finished:
+                del row["pending"]
+            rows.append(row)
+        return Summary(rows)
 
-    def to_pandas(self) -> Any:
-        """A frame, with the methods' names and the scenarios' parameters."""
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Convert to a frame.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A copy, with the methods' names and a column for each parameter of the scenarios.
+        """
         import pandas as pd
 
         frame = pd.DataFrame({name: self[name] for name in self.columns if name != "route"})
         frame["method"] = pd.Categorical.from_codes(frame["method"], self.methods)
-        frame["route"] = pd.Categorical.from_codes(self._columns["route"].ravel(), ROUTES)
-        for name, values in pd.DataFrame(self.scenarios).items():
-            frame[f"scenario_{name}" if name in frame else name] = values.array.take(
-                self["scenario"]
-            )
+        frame["route"] = pd.Categorical.from_codes(self._columns["route"].ravel().copy(), ROUTES)
+        parameters = pd.DataFrame([renamed(scenario) for scenario in self.scenarios])
+        for name, values in parameters.items():
+            frame[name] = values.array.take(self["scenario"])
         return frame
 
     def __repr__(self) -> str:
-        return "Table({} scenarios x {} methods x {:,} replicates, {:,} failed)".format(
-            *self.shape, self.n_failed
-        )
-
-
-def _mean_and_error(values: Array, routes: Array) -> tuple[float, float]:
-    """In bounded pieces, so that summarising needs no memory to speak of."""
-    pieces = [slice(start, start + 2**20) for start in range(0, len(values), 2**20)]
-    n = int(np.count_nonzero(routes != FAILED))
-    total = sum(values[piece][routes[piece] != FAILED].sum(dtype=float) for piece in pieces)
-    mean = float(total) / n if n else math.nan
-    if n < 2 or not math.isfinite(mean):
-        return mean, math.nan
-    squares = sum(
-        np.square(values[piece][routes[piece] != FAILED] - mean).sum() for piece in pieces
-    )
-    return mean, math.sqrt(squares / (n - 1) / n)
+        scenarios, methods, replicates = self.shape
+        size = f"{scenarios} scenarios x {methods} methods x {replicates:,} replicates"
+        pending = f", {self.n_pending:,} pending" if self.n_pending else ""
+        return f"Table({size}, {self.n_failed:,} failed{pending})"
