@@ -143,6 +143,17 @@ def test_plans():
     assert plan.n_test < 2e6
 
 
+@pytest.mark.parametrize("plan", [ga.plan_mean, ga.plan_covariance])
+def test_an_epsilon_below_a_floats_precision_is_refused_by_name(plan):
+    with pytest.raises(ValueError, match="epsilon must be at least"):
+        plan(standard(3), epsilon=1e-200)
+
+
+def test_an_epsilon_that_leaves_the_covariance_no_allowance_is_refused():
+    with pytest.raises(ValueError, match="larger epsilon"):
+        ga.plan_covariance(standard(3), epsilon=1e-14, constants="printed")
+
+
 def test_huge_counts_are_refused_at_once_unless_simulated():
     def never(n):
         raise AssertionError

@@ -195,8 +195,11 @@ def test_too_few_samples_is_not_a_rejection(rng):
         assert not short
         assert tester(rows[: short.n_needed], 0, 0.3).outcome is Outcome.ACCEPT
         assert tester(1.5 * rows + 1, 0, 0.3).outcome is Outcome.REJECT
-    with pytest.raises(ValueError, match="divides by epsilon1"):
-        testers.tolerant_covariance_test(rows, 0, 0.3, constants="printed")
+    for near in (0, 1e-200):
+        with pytest.raises(ValueError, match="divides by epsilon1"):
+            testers.tolerant_covariance_test(rows, near, 0.3, constants="printed")
+    with pytest.raises(ValueError, match="epsilon2 must be"):
+        testers.tolerant_mean_test(rows, 0, 1e-200, constants="printed")
 
 
 @pytest.mark.parametrize("block_size", [1, 4, 10])

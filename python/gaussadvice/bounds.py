@@ -7,7 +7,7 @@ a sample size. For those, see `plan_mean`, `plan_covariance` and a result's `n_w
 import math
 from dataclasses import dataclass
 
-from gaussadvice._base.options import fraction, number, whole_number
+from gaussadvice._base.options import accuracy, number, whole_number
 
 __all__ = [
     "Order",
@@ -51,7 +51,7 @@ class Order:
 
 
 def _checked(d: int, epsilon: float) -> tuple[int, float]:
-    return whole_number("d", d), fraction("epsilon", epsilon)
+    return whole_number("d", d), accuracy("epsilon", epsilon)
 
 
 def _squared_error(l1_error: float) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gaussadvice._base.laws import chi_square_quantile, smallest_count
 from gaussadvice._base.limits import check_square
-from gaussadvice._base.options import fraction, number, one_of
+from gaussadvice._base.options import accuracy, fraction, number, one_of
 from gaussadvice._base.types import Advice, Seed, Source
 from gaussadvice._fits.gaussian import GaussianFitter
 from gaussadvice._learners.exact.gaussian import gaussian_count
@@ -86,7 +86,7 @@ class CovarianceAlgorithm:
     ) -> None:
         self.advice, self.early_stop = advice, early_stop
         self.solver = one_of("solver", solver, SOLVERS)
-        self.epsilon, self.delta = fraction("epsilon", epsilon), fraction("delta", delta)
+        self.epsilon, self.delta = accuracy("epsilon", epsilon), fraction("delta", delta)
         check_square(advice.dimension)
         d = require_noise(advice)
         eta = number("eta", eta, 0, 1)
@@ -105,6 +105,10 @@ class CovarianceAlgorithm:
 
         covariance_divergence = (1 - _MEAN_PART) * 2 * epsilon**2
         self._allowance = _BEFORE_SOLVER_ERROR * frobenius_allowance(covariance_divergence)
+        if self._allowance == 0:
+            raise ValueError(
+                f"epsilon = {epsilon:g} is too small to plan for; use a larger epsilon"
+            )
         mean_error = chi_square_quantile(d, self._share) * (1 + self._allowance)
         n_mean = math.ceil(mean_error / (4 * _MEAN_PART * epsilon**2))
         self.plan = Plan(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gaussadvice._base.laws import normal_quantile, squared_radius
-from gaussadvice._base.options import fraction, number, one_of
+from gaussadvice._base.options import accuracy, fraction, number, one_of
 from gaussadvice._base.types import Advice, Array, Source
 from gaussadvice._learners.exact.mean import mean_count
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
@@ -64,7 +64,7 @@ class MeanAlgorithm:
         self.advice = advice
         self.early_stop = early_stop
         self.printed = constants == "printed"
-        self.epsilon, self.delta = fraction("epsilon", epsilon), fraction("delta", delta)
+        self.epsilon, self.delta = accuracy("epsilon", epsilon), fraction("delta", delta)
         d = require_noise(advice)
         eta = number("eta", eta, 0, _MOST_ETA)
         k = ceil_power(d, 4 * eta) if block_size is None else block_size

@@ -26,6 +26,8 @@ _PRINTED_MEAN_FACTOR = 16
 _PRINTED_COVARIANCE_FACTOR = 3200
 
 # Where double precision gives out.
+LEAST_LEVEL, MOST_LEVEL = 1e-100, 1e100
+"""Squares of the distances that are tested must neither underflow nor overflow."""
 _CERTAIN_SEPARATION = 200
 """In deviations. Beyond this the chance of an error underflows."""
 _MOST_NONCENTRALITY = 1e9
@@ -82,7 +84,7 @@ class CovarianceQuestion:
     far: float
 
     def printed_batch(self) -> int:
-        if self.near == 0:
+        if self.near < LEAST_LEVEL:
             raise ValueError("the printed sample size divides by epsilon1; use constants='tight'")
         gap = self.far**2 - self.near**2
         terms = 1 / self.near**2, (self.near**2 / gap) ** 2, 2 * (self.far / gap) ** 2

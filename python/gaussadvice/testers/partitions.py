@@ -11,7 +11,7 @@ import numpy as np
 
 from gaussadvice import _core
 from gaussadvice._base.limits import check_size
-from gaussadvice._base.options import number, random_key, whole_number
+from gaussadvice._base.options import random_key, whole_number
 from gaussadvice._base.types import Array, Seed
 
 _OVERSAMPLING = 10
@@ -203,10 +203,8 @@ def _check_members(count: int) -> None:
 
 
 def _checked_dimension(dimension: int) -> int:
-    d = whole_number("dimension", dimension)
-    _check_members(d)
-    number("dimension", d, 1, _MOST_COORDINATES)
-    return d
+    _check_members(whole_number("dimension", dimension))
+    return whole_number("dimension", dimension, most=_MOST_COORDINATES)
 
 
 def _checked_sizes(dimension: int, block_size: int, least: int) -> tuple[int, int]:

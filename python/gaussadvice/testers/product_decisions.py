@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from gaussadvice._base.laws import smallest_count, special
-from gaussadvice._base.options import fraction
+from gaussadvice._base.options import accuracy, fraction
 from gaussadvice._base.types import Advice, Array, Seed, Source
 from gaussadvice._model.counts import Counts
 from gaussadvice._model.product import as_product
@@ -198,7 +198,7 @@ def _decide(
     with ExitStack() as stack:
         streams = [stack.enter_context(stream) for stream in sources]
         design = _design(
-            separation, streams[0].dimension, fraction("epsilon", epsilon), fraction("delta", delta)
+            separation, streams[0].dimension, accuracy("epsilon", epsilon), fraction("delta", delta)
         )
         needed = len(streams) * design.rounds * design.rows
         streams[0].expect(needed)

@@ -12,12 +12,17 @@ from gaussadvice._base.options import number
 from gaussadvice._base.types import Array
 from gaussadvice._model.moments import Moments
 from gaussadvice._sampling.stream import Stream
-from gaussadvice.testers.designs import CovarianceQuestion, MeanQuestion, Question, design
+from gaussadvice.testers.designs import (
+    LEAST_LEVEL,
+    MOST_LEVEL,
+    CovarianceQuestion,
+    MeanQuestion,
+    Question,
+    design,
+)
 from gaussadvice.testers.majority import Vote
 from gaussadvice.testers.partitions import Partition
 
-LEAST_LEVEL, MOST_LEVEL = 1e-100, 1e100
-"""Squares of the distances that are tested must neither underflow nor overflow."""
 _ENTRIES_FOR_A_BLOCK = 6
 """What a search holds for each block, besides two bytes for each of its levels."""
 _MATRICES_HELD = 8

@@ -13,10 +13,16 @@ from gaussadvice._base.types import Array, Seed, Source
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import OutOfRowsError, Stream
-from gaussadvice.testers.designs import CovarianceQuestion, MeanQuestion, Question
+from gaussadvice.testers.designs import (
+    LEAST_LEVEL,
+    MOST_LEVEL,
+    CovarianceQuestion,
+    MeanQuestion,
+    Question,
+)
 from gaussadvice.testers.majority import Decision, Outcome
 from gaussadvice.testers.partitions import Partition
-from gaussadvice.testers.search import MOST_LEVEL, Search, check_matrices, doubling_levels
+from gaussadvice.testers.search import Search, check_matrices, doubling_levels
 
 
 @dataclass(frozen=True)
@@ -241,7 +247,7 @@ def covering(partition: Partition, dimension: int, order: int) -> Partition:
 def _decide(
     question: type[Question], source: Source, near: float, far: float, delta: float, constants: str
 ) -> Decision:
-    if not number("epsilon1", near, 0) < number("epsilon2", far, 0, MOST_LEVEL):
+    if not number("epsilon1", near, 0) < number("epsilon2", far, LEAST_LEVEL, MOST_LEVEL):
         raise ValueError(f"epsilon1 must be below epsilon2, but they are {near} and {far}")
 
     def one_block(d: int) -> Partition:
