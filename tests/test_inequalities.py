@@ -13,7 +13,7 @@ from helpers import standard
 
 # Step 5 of "Total variation between Gaussians" in docs/guarantees.md, in its notation.
 FLOOR, SLOPE, CEILING = 1.001, 0.78, 4.0
-LAST_DIVERGENCE = (CEILING - FLOOR) / SLOPE  # Beyond this, R <= 4 is enough.
+LAST_DIVERGENCE = (CEILING - FLOOR) / SLOPE  # Beyond this, T <= 4 is enough.
 FIRST_STEP, GROWTH = 5e-4, 2e-3  # The cells of D have width FIRST_STEP + GROWTH * D.
 LOG_VARIANCE_CELLS = 4000
 ROUNDING_MARGIN = 1e-6
@@ -37,12 +37,12 @@ def mean_kernel(scale):
 
 
 def worst_mean_ratio(divergence):
-    """A bound on the mean of R over any one coordinate, for every D up to this one."""
+    """A bound on the mean of T over any one coordinate, for every D up to this one."""
     largest = optimize.brentq(lambda x: variance_cost(x) - divergence, 0, 2 * divergence + 2)
     edges = np.linspace(0, largest * (1 + ROUNDING_MARGIN), LOG_VARIANCE_CELLS + 1)
     beta, cost = np.tanh(edges / 4), variance_cost(edges)
     spread = np.sqrt(2 / (divergence * stretch(divergence)))
-    ratio = (1 + beta[1:]) ** 2 * mean_kernel(beta[:-1] * spread)  # At least R, in each cell.
+    ratio = (1 + beta[1:]) ** 2 * mean_kernel(beta[:-1] * spread)  # At least T, in each cell.
     below = np.concatenate([[0], np.cumsum(ratio * np.diff(cost))])
     # A coordinate that ends in a cell has a mean between that of the cells below it alone, and
     # that with all the rest of D spent in the cell.

@@ -1,4 +1,4 @@
-// From a likelihood-ratio statistic to a bound on total variation: (1) in docs/guarantees.md.
+// From a likelihood-ratio statistic to a bound on total variation: (4) in docs/guarantees.md.
 #pragma once
 
 #include "gaussadvice/base/numerics.hpp"
