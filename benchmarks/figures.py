@@ -1,10 +1,13 @@
-"""Draws every picture in the docs."""
+"""Draws every picture in the docs, or those of the functions named on the command line."""
 
+import itertools
 import os
 import re
+import sys
 
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy import stats
 
 import gaussadvice as ga
 from cases import rank_two
@@ -94,20 +97,63 @@ def samples_against_error():
     figure.savefig(DOCS / "figures" / "samples.png", dpi=90)
 
 
-def worked_examples():
-    """The docs' own examples save their pictures."""
-    os.chdir(DOCS / "figures")
-    for page in ("learning.md", "fixed-data.md"):
-        exec(
-            "\n".join(
-                re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
-            ),
-            {},
+def paper_figures():
+    for number, cases in PAPER_FIGURES.items():
+        paper_figure(number, cases)
+
+
+def total_variation():
+    figure, axes = plt.subplots(1, 3, figsize=(9, 2.8), sharey=True, layout="constrained")
+    x = np.linspace(-3.3, 3.9, 400)
+    for ax, distance in zip(axes, (0.02, 0.1, 0.25), strict=True):
+        shift = 2 * stats.norm.ppf((1 + distance) / 2)
+        truth, estimate = stats.norm.pdf(x), stats.norm.pdf(x - shift)
+        ax.plot(x, truth, color="black", label="truth")
+        ax.plot(x, estimate, color="tab:blue", label="estimate")
+        ax.fill_between(
+            x, truth, estimate, where=estimate > truth, color="tab:orange", label="area = TV"
         )
+        ax.set(title=f"TV = {distance}", xlabel="standard deviations", yticks=[])
+    axes[0].set_ylabel("probability density")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
+    figure.savefig(DOCS / "figures" / "total-variation.png", dpi=90)
+
+
+def run_page(page):
+    """Runs a page's examples, which save their own pictures, and returns their variables."""
+    os.chdir(DOCS / "figures")
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+    variables = {}
+    exec("\n".join(blocks), variables)
+    return variables
+
+
+def tutorial():
+    page = run_page("tutorial.md")
+    result, truth = page["result"], page["truth"]
+    steps = (walkers.copy() for walkers in page["chain"]())  # emcee reuses its array.
+    rows = list(itertools.islice(itertools.chain.from_iterable(steps), result.n_samples))
+    estimates = {
+        "advice": page["advice"],
+        "plain estimate, same rows": ga.Moments.from_rows(rows).distribution,
+        "learn_gaussian": result.distribution,
+    }
+    figure, ax = plt.subplots(figsize=(7, 3.6), layout="constrained")
+    for (name, estimate), marker in zip(estimates.items(), "sxo", strict=True):
+        errors = 100 * (np.sqrt(estimate.variances / truth.variances) - 1)
+        label = f"{name}: TV {ga.total_variation(estimate, truth):.2f}"
+        ax.plot(page["centres"], errors, marker, markersize=5, label=label)
+    ax.axhline(0, color="black", linewidth=1)
+    ax.set(xlabel="peak", ylabel="error of its error bar (%)")
+    figure.legend(fontsize="small", loc="outside upper center", ncols=3)
+    figure.savefig(DOCS / "figures" / "tutorial-errors.png", dpi=90)
+
+
+def fixed_data():
+    run_page("fixed-data.md")
 
 
 if __name__ == "__main__":
-    for number, cases in PAPER_FIGURES.items():
-        paper_figure(number, cases)
-    samples_against_error()
-    worked_examples()
+    for draw in (paper_figures, samples_against_error, total_variation, tutorial, fixed_data):
+        if draw.__name__ in sys.argv or len(sys.argv) == 1:
+            draw()
