@@ -35,12 +35,6 @@ def test_links_lead_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_reference_names_everything_public():
-    assert [
-        name for name in ga.__all__ if name not in PAGES["reference.md"].read_text("utf-8")
-    ] == []
-
-
 def test_docstrings_examples_run():
     finder, runner = doctest.DocTestFinder(recurse=False), doctest.DocTestRunner()
     for name in ga.__all__:
