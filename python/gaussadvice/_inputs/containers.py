@@ -1,5 +1,6 @@
 """Takes values and their labels out of whatever users hold them in."""
 
+import math
 import sys
 from collections.abc import Mapping, Sequence, ValuesView
 from contextlib import suppress
@@ -25,7 +26,9 @@ def cells_of(data: Data, what: str) -> Cells:
     if isinstance(data, _SCALARS):
         return Cells(np.asarray(data))
     if isinstance(data, tuple) and hasattr(data, "_fields"):
-        return _named_cells(data._fields, data, what)
+        # pandas' itertuples() puts the row's name first.
+        first = int(type(data).__name__ == "Pandas" and data._fields[:1] == ("Index",))
+        return _named_cells(data._fields[first:], data[first:], what)
     if isinstance(data, Sequence | ValuesView) and not isinstance(data, memoryview):
         return _list_cells(list(data), what)
     if is_sparse(data):
@@ -123,7 +126,8 @@ def _computed(array: Data, what: str) -> Any:
     """Dask's own assembly of chunks knows only some of the types that they can have."""
     import dask
 
-    check_size(f"a copy of {what} in memory", array.nbytes / 8)
+    if not math.isnan(array.size):
+        check_size(f"a copy of {what} in memory", array.nbytes / 8)
     if array.ndim != 2:
         return cells_of(array.compute(), what).values
     (grid,) = dask.compute(array.to_delayed().tolist())

@@ -1,6 +1,7 @@
 """Column labels: matching one set with another, and putting them on results."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
@@ -24,6 +25,17 @@ def unique(labels: Labels, what: str) -> Labels:
         if count > 1:
             raise ValueError(f"{what}: the label {label!r} is repeated")
     return labels
+
+
+def given_labels(labels: Labels, dimension: int) -> Labels:
+    """Labels that a user passed by themselves: a pandas Index, or any sequence of names."""
+    if labels is None:
+        return None
+    if not hasattr(labels, "nlevels"):
+        labels = tuple(labels.tolist() if hasattr(labels, "tolist") else labels)
+    if len(labels) != dimension:
+        raise ValueError(f"there are {len(labels)} labels for {dimension} columns")
+    return unique(labels, "labels")
 
 
 def either(first: Labels, second: Labels) -> Labels:
@@ -95,8 +107,10 @@ def _likely_cause(missing: list[Hashable], extra: list[Hashable]) -> str:
     if len(extra) == 1 < len(missing) and all(str(label) in str(extra[0]) for label in missing):
         return "; they are all in one label, so the file was read with the wrong separator"
     for label in extra:
-        if label in (*ROW_NAME_COLUMNS, "Index"):
+        if label in ROW_NAME_COLUMNS:
             return f"; {label!r} may be a frame's index, so drop that column"
+        if re.fullmatch(r"_\d+", str(label)):
+            return "; a named tuple loses names that are not identifiers, so pass the frame itself"
     return ""
 
 

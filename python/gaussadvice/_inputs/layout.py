@@ -12,6 +12,8 @@ from gaussadvice._inputs.labels import ROW_NAME_COLUMNS, alignment, either, uniq
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._inputs.table import Table
 
+_SEPARATORS = {";", "\t"}
+
 
 def laid_out(
     data: Data,
@@ -40,8 +42,9 @@ def laid_out(
     values, found = _with_two_axes(cells, dimension, is_piece)
     order = alignment(unique(found, "rows"), labels, "rows")
     if found is not None and labels is None:
-        _require_no_row_names(found)
-    if not (is_sparse(values) or isinstance(values, PackedBits)):
+        _require_a_sound_header(found)
+    is_compact = is_sparse(values) and values.dtype.kind in NUMERIC_KINDS
+    if not (is_compact or isinstance(values, PackedBits)):
         values = real_values(values, "rows", found, first_row, missing=missing)
     if values.ndim != 2 or values.shape[1] == 0 or dimension not in (None, values.shape[1]):
         raise ValueError(_wrong_shape(cells.values.shape, dimension))
@@ -52,8 +55,8 @@ def laid_out(
 
 def _with_two_axes(cells: Cells, dimension: int | None, is_piece: bool) -> tuple[Data, Labels]:
     values, labels, _ = cells
-    if values.ndim == 0 and values.dtype.kind != "O" and (dimension == 1 or is_piece):
-        return values.reshape(1, 1), None
+    if values.ndim == 0 and (dimension == 1 or is_piece):
+        return real_values(values, "rows").reshape(1, 1), None
     if values.ndim != 1:
         return values, labels
     if isinstance(labels, tuple) or (is_piece and dimension is None):
@@ -63,9 +66,15 @@ def _with_two_axes(cells: Cells, dimension: int | None, is_piece: bool) -> tuple
     return values[None], labels
 
 
-def _require_no_row_names(labels: Labels) -> None:
+def _require_a_sound_header(labels: Labels) -> None:
+    """With no advice to match them against, labels are the only sign of a misread file."""
     if not len(labels):
         return
+    if len(labels) == 1 and isinstance(labels[0], str) and set(labels[0]) & _SEPARATORS:
+        raise ValueError(
+            f"rows: the only column is named {labels[0][:80]!r}, as when a file is read with the "
+            "wrong separator; read it again, or rename the column"
+        )
     for label in (labels[0], labels[-1]):
         if isinstance(label, str) and label in ROW_NAME_COLUMNS:
             raise ValueError(

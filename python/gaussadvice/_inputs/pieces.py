@@ -9,6 +9,7 @@ from time import monotonic
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.layout import is_empty, laid_out
 from gaussadvice._inputs.table import Table, chunk_rows
@@ -61,21 +62,21 @@ class Pieces:
     def _fill(self, block: Array, first: Table, room: int, deadline: float) -> int:
         """Copies each piece as it comes, since the iterator may reuse its buffer."""
         count, capacity = len(first), self._block_rows(first.dimension)
-        array, row_shape, dtype = np.ndarray, block.shape[1:], block.dtype
         try:
-            for piece in self._pieces:
-                if type(piece) is array and piece.dtype is dtype and piece.shape == row_shape:
-                    block[count] = piece
-                    count += 1
-                elif not is_empty(piece):
-                    table = self._laid_out(piece, first.first_row + count)
-                    if not _is_small(table, capacity) or table.values.dtype != dtype:
-                        self._held = table
-                        break
-                    block[count : count + len(table)] = table.values
-                    count += len(table)
-                if count >= room or monotonic() >= deadline:
+            while count < room and (seconds := deadline - monotonic()) > 0:
+                count, others, self._held = _core.gather_rows(
+                    self._pieces, block, count, room, seconds
+                )
+                if not others:
                     break
+                if is_empty(others[0]):
+                    continue
+                table = self._laid_out(others[0], first.first_row + count)
+                if not _is_small(table, capacity) or table.values.dtype != block.dtype:
+                    self._held = table
+                    break
+                block[count : count + len(table)] = table.values
+                count += len(table)
         except BaseException as error:  # The rows in hand may have been paid for.
             self._held = error
         self._next_row = first.first_row + count

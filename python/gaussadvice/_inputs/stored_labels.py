@@ -9,12 +9,14 @@ from gaussadvice._base.types import Labels
 
 
 def labels_to_json(labels: Labels) -> dict[str, Any]:
+    """Plain lists, text and numbers. Refuses a label that has no such form."""
     if isinstance(labels, tuple):
         return {"values": [_encode(label) for label in labels]}
     return {"values": [_encode(label) for label in labels], "names": _encode(tuple(labels.names))}
 
 
 def labels_from_json(stored: dict[str, Any]) -> Labels:
+    """The labels that `labels_to_json` was given."""
     values = [_decode(label) for label in stored["values"]]
     if "names" not in stored:
         return tuple(values)

@@ -56,17 +56,18 @@ class Table:
             return self
         return Table(self.values[begin:end], self.labels, self.first_row + begin, self.incomplete)
 
-    def chunks(self) -> Iterator["Table"]:
+    def chunks(self, least_rows: int = 1) -> Iterator["Table"]:
         """Views that are each small enough to convert."""
-        step = chunk_rows(self.dimension)
+        step = max(chunk_rows(self.dimension), least_rows)
         return (self.rows(begin, begin + step) for begin in range(0, len(self), step))
 
-    def floats(self) -> Iterable[Array]:
-        """The rows as arrays that the core reads in place, converted a bounded piece at a time."""
+    def floats(self, least_rows: int = 1) -> Iterable[Array]:
+        """The rows as arrays that the core reads in place, converted a chunk at a time."""
         values = self.values
         if isinstance(values, np.ndarray) and values.dtype in _NATIVE and values.flags.aligned:
             return (values,) if len(values) else ()
-        return (chunk.dense().astype(float) for chunk in self.chunks())
+        chunks = self.chunks(least_rows)
+        return (np.require(chunk.dense(), float, "A") for chunk in chunks)
 
     def dense(self) -> Array:
         """The values as a NumPy array."""

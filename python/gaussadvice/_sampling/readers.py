@@ -4,7 +4,7 @@ from gaussadvice._checks.gaussian import GaussianChecks
 from gaussadvice._checks.product import ProductChecks
 from gaussadvice._inputs.rows import Table
 from gaussadvice._model.counts import Counts
-from gaussadvice._model.gaussian import Gaussian, as_gaussian
+from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._sampling.simulate import Simulation
 
@@ -19,17 +19,17 @@ class GaussianReader:
 
     def simulate(self, simulation: Simulation, n: int) -> Moments:
         self._simulation = simulation
-        return simulation._moments(as_gaussian(simulation.distribution), n, self.known is None)
+        return simulation.draw_moments(n, self.known is None)
 
     def read(self, table: Table) -> Moments:
-        moments = Moments._of(table, self.known is None)
+        moments = Moments.from_table(table, self.known is None)
         self._checks = self._checks or GaussianChecks.starting_at(table, self.known)
         self._checks.read(table)
         return moments
 
     def contradiction(self, pool: Moments) -> str | None:
         if self._simulation and self.known:
-            return self._simulation._contradicts(self.known)
+            return self._simulation.contradiction(self.known)
         return self._checks.contradiction(pool) if self._checks else None
 
 
@@ -41,7 +41,7 @@ class ProductReader:
         return simulation.counts(n)
 
     def read(self, table: Table) -> Counts:
-        counts = Counts._of(table)
+        counts = Counts.from_table(table)
         self._checks = self._checks or ProductChecks.starting_at(table)
         self._checks.read(table)
         return counts

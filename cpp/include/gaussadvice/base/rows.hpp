@@ -43,8 +43,12 @@ struct Rows {
     constexpr Index kBand = 8;  // One cache line of the output.
     for (Index first = 0; first < dimension; first += kBand) {
       const Index last = std::min(first + kBand, dimension);
-      for (Index i = 0; i < count; ++i)
+      for (Index i = 0; i < count; ++i) {
+        // Each column's run is too short for the hardware to foresee the next band's.
+        const Index ahead = std::min(last + i % kBand, dimension - 1);
+        __builtin_prefetch(row(i) + ahead * column_stride);
         for (Index j = first; j < last; ++j) out[i * stride + j] = (*this)(i, j) - centre[j];
+      }
     }
   }
 };

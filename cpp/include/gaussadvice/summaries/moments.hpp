@@ -7,6 +7,8 @@
 #include "gaussadvice/base/parallel.hpp"
 #include "gaussadvice/base/rows.hpp"
 #include "gaussadvice/base/tiles.hpp"
+#include "gaussadvice/summaries/columns.hpp"
+#include "gaussadvice/summaries/wide_scatter.hpp"
 
 namespace gaussadvice {
 
@@ -61,8 +63,10 @@ class MomentAccumulator {
     for (Index j = 0; j < mean_.size(); j += simd::kLanes) {
       simd::Pack even{}, odd{};
       Index i = 0;
-      for (; i + 1 < size; i += 2)
-        even += simd::load(panel_.row(i) + j), odd += simd::load(panel_.row(i + 1) + j);
+      for (; i + 1 < size; i += 2) {
+        even += simd::load(panel_.row(i) + j);
+        odd += simd::load(panel_.row(i + 1) + j);
+      }
       if (i < size) even += simd::load(panel_.row(i) + j);
       const simd::Pack own = (even + odd) / static_cast<double>(size);
       for (i = 0; i < size; ++i)
@@ -90,29 +94,50 @@ class MomentAccumulator {
 // piece's own d by d sum.
 inline Index gram_grain(Index count, Index dimension) {
   if (dimension > kWide) return count;  // The product itself is threaded.
-  const Index cells = (dimension + 8) * (dimension + 8);
-  const Index most = std::clamp<Index>((Index{1} << 21) / cells, 1, 8) * 2;
-  const Index pieces = std::clamp<Index>(count * cells / 10'000'000, 1, most);
-  return std::max(ceil_div(count, pieces > 1 ? pieces / 2 * 2 : 1), 2 * kPanelRows);
+  constexpr Index kProductsForAThread = 10'000'000, kMostPairs = 8;
+  constexpr Index kCellsForPairs = Index{1} << 21;  // Bounds the memory of the pieces' sums.
+  const Index cells = (dimension + kPadding) * (dimension + kPadding);
+  const Index most = 2 * std::clamp<Index>(kCellsForPairs / cells, 1, kMostPairs);
+  const Index pieces = std::clamp<Index>(count * cells / kProductsForAThread, 1, most);
+  const Index even_pieces = pieces == 1 ? 1 : pieces - pieces % 2;  // CPUs come in pairs.
+  return std::max(ceil_div(count, even_pieces), 2 * kPanelRows);
 }
 
 // Threaded. Needs at least one row.
 template <class T>
 void moments(const Rows<T>& rows, VectorOut mean, MatrixOut scatter,
              const Interrupt& interrupt = never_interrupt) {
+  if (rows.dimension > kWide) {
+    column_means(rows, mean);
+    return wide_scatter(rows, mean, scatter, interrupt);
+  }
   const Index grain = gram_grain(rows.count, rows.dimension);
-  const Index panel_rows =
-      std::min(rows.count, rows.dimension > kWide ? 2 * kPanelRows : kPanelRows);
+  const Index panel_rows = std::min(rows.count, kPanelRows);
   MomentAccumulator total(rows.dimension, panel_rows);
   std::vector<std::optional<MomentAccumulator>> others(ceil_div(rows.count, grain) - 1);
   const auto read = [&](Index begin, Index end) {
     if (begin == 0) return total.add(rows.slice(0, end));
     others[begin / grain - 1].emplace(rows.dimension, panel_rows).add(rows.slice(begin, end));
   };
-  others.empty() ? total.add(rows, interrupt) : parallel_ranges(rows.count, grain, read, interrupt);
+  if (others.empty()) {
+    total.add(rows, interrupt);
+  } else {
+    parallel_ranges(rows.count, grain, read, interrupt);
+  }
   for (const auto& other : others) total.merge(*other);
   total.mean(mean);
   total.scatter(scatter);
+}
+
+// The scatter of two sets of rows, by the same update: `gap` is the difference of their means,
+// times sqrt(m n / (m + n)).
+inline void merge_scatters(MatrixIn first, MatrixIn second, VectorIn gap, MatrixOut merged) {
+  for (Index i = 0; i < gap.size(); ++i) {
+    const double *a = first.row(i).data(), *b = second.row(i).data(), scale = gap[i];
+    double* out = merged.row(i).data();
+    // One plain loop rounds an entry and its mirror image alike.
+    for (Index j = 0; j < gap.size(); ++j) out[j] = scale * gap[j] + (a[j] + b[j]);
+  }
 }
 
 }  // namespace gaussadvice
