@@ -1,7 +1,10 @@
 """The site that `make docs` builds: these pages, and a reference from the docstrings."""
 
+import importlib
 import re
 from pathlib import Path
+
+from sphinx.util import logging
 
 project = html_title = "gaussadvice"
 html_theme = "furo"
@@ -12,6 +15,7 @@ myst_heading_anchors = 3
 default_role = "py:obj"
 
 autosummary_ignore_module_all = False
+autosummary_imported_members = True
 autodoc_typehints = "none"  # The docstrings give the types in words.
 autodoc_member_order = "groupwise"
 numpydoc_show_class_members = False
@@ -33,6 +37,16 @@ def skip_foreign_members(app, what, name, member, skip, options):
     return True if what == "class" and not home.startswith("gaussadvice") else None
 
 
+def warn_of_missing_names(app, environment):
+    """Autosummary drops a name silently if it misjudges its kind or its home."""
+    python = environment.domains["py"]
+    for module in python.modules:
+        for name in importlib.import_module(module).__all__:
+            if f"{module}.{name}" not in python.objects:
+                logging.getLogger(__name__).warning(f"{module}.{name} has no page")
+
+
 def setup(app):
+    app.connect("env-check-consistency", warn_of_missing_names)
     app.connect("source-read", add_contents)
     app.connect("autodoc-skip-member", skip_foreign_members)
