@@ -15,32 +15,34 @@ EPSILON = 0.1
 
 def posterior():
     """emcee on a regression's posterior. The advice is the posterior from before the last data."""
-    rng, parameters, walkers = np.random.default_rng(0), 20, 48
-    design = rng.standard_normal((2000, parameters)) + 0.5
-    measured = design @ rng.standard_normal(parameters) + rng.standard_normal(2000)
+    rng = np.random.default_rng(0)
+    parameters, walkers, points = 20, 48, 2000
+    design = rng.standard_normal((points, parameters)) + 0.5
+    measured = design @ rng.standard_normal(parameters) + rng.standard_normal(points)
 
     def given_first(count):
         covariance = np.linalg.inv(design[:count].T @ design[:count])
         return ga.Gaussian(covariance @ design[:count].T @ measured[:count], covariance)
 
-    truth = given_first(2000)
+    truth = given_first(points)
     chain = emcee.EnsembleSampler(
         walkers, parameters, truth.logpdf, moves=emcee.moves.DEMove(), vectorize=True
     )
     chain.random_state = np.random.RandomState(0).get_state()
     steps = chain.sample(truth.sample(walkers, rng), iterations=10**9, thin_by=20, store=False)
-    return ga.learn_gaussian, (state.coords for state in steps), given_first(1999), truth
+    return ga.learn_gaussian, (state.coords for state in steps), given_first(points - 1), truth
 
 
 def stock_paths():
     """QuantLib's lognormal weekly returns. The advice is yesterday's, before volatility rose."""
     weeks, drift = 52, 0.05
+    yesterday, today = 0.4, 0.42  # Volatilities.
 
     def moments(volatility):
         growth = np.exp(drift / weeks)
         return ga.Gaussian(np.full(weeks, growth), growth**2 * np.expm1(volatility**2 / weeks))
 
-    process = ql.OrnsteinUhlenbeckProcess(0.0, 0.42)  # A Brownian motion: the log of the price.
+    process = ql.OrnsteinUhlenbeckProcess(0.0, today)  # A Brownian motion: the log of the price.
     uniforms = ql.UniformRandomSequenceGenerator(weeks, ql.UniformRandomGenerator(1))
     paths = ql.GaussianPathGenerator(
         process, 1.0, weeks, ql.GaussianRandomSequenceGenerator(uniforms), False
@@ -48,13 +50,14 @@ def stock_paths():
 
     def draw(n):
         logs = np.array([list(paths.next().value()) for _ in range(n)])
-        return np.exp(np.diff(logs) + (drift - 0.42**2 / 2) / weeks)
+        return np.exp(np.diff(logs) + (drift - today**2 / 2) / weeks)
 
-    return ga.learn_gaussian, draw, moments(0.4), moments(0.42)
+    return ga.learn_gaussian, draw, moments(yesterday), moments(today)
 
 
 def detectors():
     """stim's correlated detector bits in a surface code. The advice is for a little less noise."""
+    assumed_noise, true_noise = 0.005, 0.0055
 
     def circuit(noise):
         return stim.Circuit.generated(
@@ -65,6 +68,7 @@ def detectors():
         )
 
     def rates(noise):
+        """A detector fires if an odd number of the independent errors that reach it occur."""
         model = circuit(noise).detector_error_model().flattened()
         signs = np.ones(model.num_detectors)
         for error in (step for step in model if step.type == "error"):
@@ -73,8 +77,8 @@ def detectors():
                     signs[target.val] *= 1 - 2 * error.args_copy()[0]
         return ga.BinaryProduct((1 - signs) / 2)
 
-    draw = circuit(0.0055).compile_detector_sampler(seed=0).sample
-    return ga.learn_product, draw, rates(0.005), rates(0.0055)
+    draw = circuit(true_noise).compile_detector_sampler(seed=0).sample
+    return ga.learn_product, draw, rates(assumed_noise), rates(true_noise)
 
 
 def main():
