@@ -2,17 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml CMakeLists.txt $(shell find python cpp -type f -not -name '*.pyc')
-# Keeping the build folder lets a change to Python alone skip the compiler.
-INSTALL := $(BIN)/pip install --quiet --no-build-isolation -C build-dir=$(VENV)/build $(PIP_FLAGS)
+PIP := $(BIN)/pip --quiet
+# Python compiles the few modules of a library that it imports far sooner than pip compiles them all.
+INSTALL := $(PIP) install --no-compile
+export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test lint format bench measure mutations figures clean
 
-demo: $(VENV)/installed $(VENV)/simulators
+demo: $(VENV)/installed
 	$(BIN)/python examples/simulators.py
 	$(BIN)/python examples/digits.py
 
 test: $(VENV)/installed $(VENV)/test-tools
-	$(BIN)/pytest -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: $(VENV)/installed $(VENV)/test-tools
 	$(BIN)/ruff check .
@@ -24,7 +26,10 @@ format: $(VENV)/test-tools
 	$(BIN)/ruff format .
 	find cpp -name '*.?pp' | xargs $(BIN)/clang-format -i
 
-bench: $(VENV)/installed $(VENV)/test-tools
+# The races are also run with the AVX2 build, so this installs every instruction set.
+bench: $(VENV)/test-tools
+	rm -f $(VENV)/compiled $(VENV)/installed
+	$(MAKE) $(VENV)/installed PIP_FLAGS='-C cmake.define.GAUSSADVICE_BUILDS=all'
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/campaigns.py
@@ -47,19 +52,28 @@ clean:
 
 $(VENV)/build-tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet 'pip>=25.1'
-	$(BIN)/pip install --quiet --group build
+	$(INSTALL) 'pip>=26.3'
+	$(INSTALL) --group build
 	touch $@
 
+# The libraries are fetched while the core compiles.
 $(VENV)/installed: $(VENV)/build-tools $(SOURCES)
-	@echo "Installing gaussadvice. The first build takes a few minutes."
-	PATH="$(abspath $(BIN)):$$PATH" $(INSTALL) '.[all]'
+	@echo "Installing gaussadvice. The first build takes a minute or two."
+	@$(MAKE) --no-print-directory -j2 $(VENV)/compiled $(VENV)/libraries
+	$(INSTALL) --no-deps --force-reinstall $(VENV)/wheel/*.whl
+	touch $@
+
+# Keeping the build folder lets a change to Python alone skip the compiler.
+$(VENV)/compiled: $(VENV)/build-tools $(SOURCES)
+	rm -rf $(VENV)/wheel
+	$(PIP) wheel --no-deps --no-build-isolation -w $(VENV)/wheel -C build-dir=$(VENV)/build $(PIP_FLAGS) .
+	touch $@
+
+$(VENV)/libraries: $(VENV)/build-tools
+	$(INSTALL) --no-build-isolation --only-deps '.[all]'
+	$(INSTALL) --group simulators
 	touch $@
 
 $(VENV)/test-tools: $(VENV)/build-tools
-	$(BIN)/pip install --quiet --group test --group lint
-	touch $@
-
-$(VENV)/simulators: $(VENV)/build-tools
-	$(BIN)/pip install --quiet --group simulators
+	$(INSTALL) --group test --group lint
 	touch $@
