@@ -6,10 +6,14 @@ from pathlib import Path
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-def publish(name, header, rows, footer=""):
+def table(header, rows, footer=""):
     lines = [header, ["---"] * len(header), *rows]
     text = "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-    text += f"\n\n{footer}" if footer else ""
+    return f"{text}\n\n{footer}" if footer else text
+
+
+def publish(name, header, rows, footer=""):
+    text = table(header, rows, footer)
     print(f"\n{text}\n", flush=True)
     page = DOCS / "benchmarks.md"
     place = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)

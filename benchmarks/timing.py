@@ -13,6 +13,10 @@ from threadpoolctl import threadpool_limits
 
 import gaussadvice as ga
 
+FEWEST_TURNS, MOST_TURNS = 3, 7
+SECONDS_A_TURN = 0.01
+SECONDS_A_RACE = 0.5
+
 
 @dataclass
 class Race:
@@ -44,15 +48,16 @@ def once(call, repeats=1):
 
 
 def side_by_side(*calls):
-    """Median seconds a call, over alternating turns of about 20 ms, after a warm-up."""
-    first = [once(call) for call in calls]
-    first = [t if t > 1 else once(call) for call, t in zip(calls, first, strict=True)]
-    turns = 7 if max(first) < 0.3 else 3
-    times = [
-        [once(call, 1 + int(0.02 / t)) for call, t in zip(calls, first, strict=True)]
-        for _ in range(turns)
-    ]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+    """Median seconds a call, over alternating turns after a warm-up. A slow call gets one turn."""
+    times = [[once(call)] for call in calls]
+    started = time.perf_counter()
+    for turn in range(MOST_TURNS):
+        if turn >= FEWEST_TURNS and time.perf_counter() - started > SECONDS_A_RACE:
+            break
+        for call, seen in zip(calls, times, strict=True):
+            if turn == 0 or min(seen) < SECONDS_A_RACE:
+                seen.append(once(call, 1 + int(SECONDS_A_TURN / min(seen))))
+    return [statistics.median(seen[1:]) for seen in times]
 
 
 @cache
