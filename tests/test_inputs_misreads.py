@@ -165,6 +165,22 @@ def test_the_faults_of_a_file_are_named(read_csv, text, cause):
         ADVICE.logpdf(read_csv(as_file(text)))
 
 
+@pytest.mark.parametrize("read_csv", [lambda file: pd.read_csv(file, index_col=0), pl.read_csv])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (",a,b\na,2,1\nb,1,2\n,,\n,,\n", "empty line"),
+        (",a,b\na,2,1\nb,1,2\nTotal,3,3\n", r"\['Total'\] are unexpected"),
+        (",a,b,Remarks\na,2,1,x\nb,1,2,y\n", r"\['Remarks'\] are missing"),
+        (",a,b,\na,2,1,\nb,1,2,\n", "ends in a separator"),
+        (",a,b\na,n.d.,1\nb,1,2\n", "'n.d.' at row 0, column 'a'"),
+    ],
+)
+def test_the_faults_of_a_covariance_file_are_named(read_csv, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        ga.Gaussian([0, 0], read_csv(as_file(text)))
+
+
 def test_semicolons_and_decimal_commas_are_not_read_as_one_column():
     rows = pd.read_csv(as_file(FRAME.to_csv(index=False, sep=";", decimal=",")))
     assert rows.dtypes.iloc[0] == np.int64  # pandas took the digits after the last comma.

@@ -5,7 +5,7 @@ import numpy as np
 from gaussadvice import _core
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.arrays import real_values, vector_of
-from gaussadvice._inputs.cells import Cells
+from gaussadvice._inputs.cells import Cells, is_sparse
 from gaussadvice._inputs.containers import cells_of
 from gaussadvice._inputs.labels import (
     ROW_NAME_COLUMNS,
@@ -14,9 +14,10 @@ from gaussadvice._inputs.labels import (
     as_list,
     either,
     name_of,
+    require_sound_header,
     unique,
 )
-from gaussadvice._inputs.refusals import refuse_entry, require_finite
+from gaussadvice._inputs.refusals import refuse_entry, require_finite, spells_a_number
 from gaussadvice._inputs.rounding import EPSILON, resolution_of
 
 _MOST_ASYMMETRY = 5e-4
@@ -84,15 +85,18 @@ def _symmetric(
     cells: Cells, what: str, dimension: int | None, labels: Labels
 ) -> tuple[Array, Labels, float]:
     values, found, row_labels = _with_row_names_apart(cells)
-    values = real_values(values, what, unique(found, what), missing=True)
+    require_sound_header(found, what)
+    order = alignment(unique(found, what), labels, what)
+    row_order = None
+    if row_labels is not None and not _merely_count(row_labels, found):
+        row_order = alignment(row_labels, found, f"{what}, comparing its rows with its columns")
+    values = real_values(values, what, found, missing=True)
     rounding = resolution_of(values.dtype)
-    order = alignment(found, labels, what)
     if values.ndim != 2 or not values.size or values.shape != (dimension or len(values),) * 2:
         size = dimension or "d"
         raise ValueError(f"{what} must have shape ({size}, {size}), but has shape {values.shape}")
-    if row_labels is not None and not _merely_count(row_labels, found):
-        row_order = alignment(row_labels, found, f"{what} index")
-        values = values if row_order is None else values[row_order]
+    if row_order is not None:
+        values = values[row_order]
     values = np.ascontiguousarray(values, float)
     if not _core.is_finite_and_symmetric(values):
         values = _symmetrised(_with_blanks_mirrored(values), what, found, rounding)
@@ -104,13 +108,18 @@ def _symmetric(
 def _with_row_names_apart(cells: Cells) -> Cells:
     """A frame without an index, such as Polars makes, has the rows' names as its first column."""
     values, labels, _ = cells
-    if labels is None or values.ndim != 2 or values.shape[1] != values.shape[0] + 1:
+    if labels is None or values.ndim != 2 or values.shape[1] < 2 or is_sparse(values):
         return cells
     names = tuple(values[:, 0].tolist())
-    are_words = all(isinstance(name, str) for name in names)
-    if are_words or labels[0] in ROW_NAME_COLUMNS or are_the_same(names, labels[1:]):
+    if labels[0] in ROW_NAME_COLUMNS or are_the_same(names, labels[1:]) or _are_words(names):
         return Cells(values[:, 1:], labels[1:], names)
     return cells
+
+
+def _are_words(names: tuple[object, ...]) -> bool:
+    """One word among numbers turns them all to text, and they are not names for that."""
+    is_text = all(isinstance(name, str) for name in names)
+    return bool(names) and is_text and not any(map(spells_a_number, names))
 
 
 def _merely_count(row_labels: Labels, labels: Labels) -> bool:

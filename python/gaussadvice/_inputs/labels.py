@@ -1,6 +1,7 @@
 """Column labels: matching one set with another, and putting them on results."""
 
 import datetime
+import math
 import re
 from collections import Counter
 from collections.abc import Hashable
@@ -14,6 +15,8 @@ from gaussadvice._base.types import Array, Labels
 
 ROW_NAME_COLUMNS = ("", "Unnamed: 0", "__index_level_0__")
 """What Polars, pandas and Arrow call a frame's index when they read it back as a column."""
+_NO_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|_duplicated_\d+")
+_SEPARATORS = frozenset(";\t")
 _MOST_SHOWN = 5
 
 
@@ -25,6 +28,25 @@ def unique(labels: Labels, what: str) -> Labels:
         if count > 1:
             raise ValueError(f"{what}: the label {label!r} is repeated")
     return labels
+
+
+def require_sound_header(labels: Labels, what: str) -> None:
+    """Refuses labels that only a misread file would have."""
+    if labels is None:
+        return
+    if len(labels) == 0:
+        raise ValueError(f"{what}: there are no columns; was a file read with the wrong separator?")
+    if len(labels) == 1 and isinstance(labels[0], str) and _SEPARATORS & set(labels[0]):
+        raise ValueError(
+            f"{what}: the only column is named {labels[0]!r:.80}, as when a file is read with the "
+            "wrong separator; read it again, or rename the column"
+        )
+    for label in (labels[0], labels[-1]):
+        if isinstance(label, str) and _NO_NAME.fullmatch(label):
+            raise ValueError(
+                f"{what}: column {label!r} has no name, as when a frame's index is saved with it "
+                "or each line ends in a separator; drop it, or name it if it is data"
+            )
 
 
 def given_labels(labels: Labels, dimension: int) -> Labels:
@@ -53,6 +75,11 @@ def alignment(found: Labels, wanted: Labels, what: str) -> "Array | None":
     found, wanted = as_list(found), as_list(wanted)
     if found == wanted:
         return None
+    if any(
+        label is None or (isinstance(label, float) and math.isnan(label))
+        for label in set(found) - set(wanted)
+    ):
+        raise ValueError(f"{what}: a label is blank, as that of an empty line is; drop that line")
     positions = _positions(unique(found, what), wanted)
     if None in positions or len(found) != len(wanted):
         _refuse_mismatch(found, wanted, positions, what)

@@ -8,11 +8,9 @@ from gaussadvice._base.types import Data, Labels
 from gaussadvice._inputs.arrays import real_values
 from gaussadvice._inputs.cells import NUMERIC_KINDS, Cells, is_sparse
 from gaussadvice._inputs.containers import cells_of
-from gaussadvice._inputs.labels import ROW_NAME_COLUMNS, alignment, either, unique
+from gaussadvice._inputs.labels import alignment, either, require_sound_header, unique
 from gaussadvice._inputs.packed import PackedBits
 from gaussadvice._inputs.table import Table
-
-_SEPARATORS = {";", "\t"}
 
 
 def laid_out(
@@ -41,8 +39,8 @@ def laid_out(
     cells = Cells(data) if isinstance(data, PackedBits) else cells_of(data, "rows")
     values, found = _with_two_axes(cells, dimension, is_piece)
     order = alignment(unique(found, "rows"), labels, "rows")
-    if found is not None and labels is None:
-        _require_a_sound_header(found)
+    if labels is None:
+        require_sound_header(found, "rows")
     is_compact = is_sparse(values) and values.dtype.kind in NUMERIC_KINDS
     if not (is_compact or isinstance(values, PackedBits)):
         values = real_values(values, "rows", found, first_row, missing=missing)
@@ -64,23 +62,6 @@ def _with_two_axes(cells: Cells, dimension: int | None, is_piece: bool) -> tuple
     if dimension in (None, 1):  # A Series' index then names rows.
         return values[:, None], None
     return values[None], labels
-
-
-def _require_a_sound_header(labels: Labels) -> None:
-    """With no advice to match them against, labels are the only sign of a misread file."""
-    if not len(labels):
-        return
-    if len(labels) == 1 and isinstance(labels[0], str) and set(labels[0]) & _SEPARATORS:
-        raise ValueError(
-            f"rows: the only column is named {labels[0][:80]!r}, as when a file is read with the "
-            "wrong separator; read it again, or rename the column"
-        )
-    for label in (labels[0], labels[-1]):
-        if isinstance(label, str) and label in ROW_NAME_COLUMNS:
-            raise ValueError(
-                f"rows: column {label!r} has no name, as when a frame's index is saved with it "
-                "or each line ends in a separator; drop it, or name it if it is data"
-            )
 
 
 def _wrong_shape(shape: tuple[int, ...], dimension: int | None) -> str:
