@@ -14,6 +14,7 @@ TEST_CASE("elementary functions of registers agree with the standard library") {
   for (double size = 1e-30; size < 600; size *= 1.07) {
     for (const double x : {size, -size}) {
       const simd::Pack pack = simd::broadcast(x);
+      CHECK(is_close(simd::exp(pack), std::exp(x)));
       CHECK(is_close(simd::expm1(pack), std::expm1(x)));
       if (x > -1) CHECK(is_close(simd::log1p(pack), std::log1p(x)));
       for (const double other : {-0.7, 0.0, 1.3})

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <complex>
 
-#include "gaussadvice/distances/elementary.hpp"
+#include "gaussadvice/base/elementary.hpp"
 
 namespace gaussadvice::detail {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "gaussadvice/base/parallel.hpp"
-#include "gaussadvice/distances/elementary.hpp"
+#include "gaussadvice/base/elementary.hpp"
 
 namespace gaussadvice {
 

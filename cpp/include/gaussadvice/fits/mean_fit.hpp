@@ -19,6 +19,13 @@ class Directions {
       first += size;
     }
     gram_ = rows_ * rows_.transpose();
+    // Within a family the overlaps are rounding error, and exact zeros make a fit much cheaper.
+    first = 0;
+    for (const Index size : sizes_) {
+      auto block = gram_.block(first, first, size, size);
+      block = Vector(block.diagonal()).asDiagonal();
+      first += size;
+    }
   }
 
   Index dimension() const { return rows_.cols(); }
@@ -27,28 +34,59 @@ class Directions {
   // far from the fit are left to other fits, so that a few spikes do not bend a trend.
   Selection fit(VectorIn z, VectorOut fitted) const {
     constexpr int kPasses = 6;
-    fitted.setZero();
-    const double energy = z.squaredNorm() / static_cast<double>(z.size());
-    double noise = std::max(energy, 1.0);
+    const Vector all_scores = rows_ * z;
+    Vector scores = all_scores, residual;
+    double noise = std::max(z.squaredNorm() / static_cast<double>(z.size()), 1.0);
     Selection selection;
-    Vector cleaned = z;
     for (int pass = 0; pass < kPasses; ++pass) {
-      const Vector scores = rows_ * cleaned;
       selection =
           could_pay(scores, noise) ? select_directions(gram_, scores, sizes_, noise) : Selection{};
-      fitted.setZero();
-      if (selection.price > 0) fitted.noalias() = rows_.transpose() * selection.coefficients;
+      combine(selection, fitted);
       if (noise < kSettledNoise || (pass > 0 && selection.price == 0)) break;
-      cleaned = z - fitted;
-      noise = drop_outliers(cleaned);
-      cleaned += fitted;
+      residual = z - fitted;
+      const Bulk bulk = bulk_of(residual);
+      Vector cleaned_scores = all_scores - scores_of_outliers(residual, bulk.largest_square);
+      const bool is_settled = std::abs(bulk.variance - noise) < kSettledChange * noise &&
+                              (cleaned_scores - scores).norm() < kSettledChange;
+      if (is_settled) break;
+      scores = std::move(cleaned_scores);
+      noise = bulk.variance;
     }
     if (selection.price > 0) selection.coefficients = mixing_.transpose() * selection.coefficients;
     return selection;
   }
 
  private:
-  static constexpr double kSettledNoise = 1.15, kOutlier = 3.5;
+  static constexpr double kSettledNoise = 1.15, kSettledChange = 0.01, kOutlier = 3.5;
+
+  // The values of a residual that are not outliers.
+  struct Bulk {
+    double variance;  // Or 1, if that is more.
+    double largest_square;
+  };
+
+  void combine(const Selection& selection, VectorOut fitted) const {
+    fitted.setZero();
+    Index first = 0;
+    for (std::size_t family = 0; family < selection.used.size(); ++family) {
+      const Index used = selection.used[family];
+      if (used > 0)
+        fitted.noalias() +=
+            rows_.middleRows(first, used).transpose() * selection.coefficients.segment(first, used);
+      first += sizes_[family];
+    }
+  }
+
+  Vector scores_of_outliers(const Vector& residual, double largest_square) const {
+    constexpr Index kCostOfAColumn = 16;  // Read alone, over its share of a pass through all.
+    const auto is_outlier = residual.array().square() > largest_square;
+    if (is_outlier.count() * kCostOfAColumn > residual.size())
+      return rows_ * Vector(is_outlier.select(residual, 0));
+    Vector scores = Vector::Zero(rows_.rows());
+    for (Index j = 0; j < residual.size(); ++j)
+      if (is_outlier[j]) scores += residual[j] * rows_.col(j);
+    return scores;
+  }
 
   // Whether `select_directions` would take a first family. Each is orthonormal, so this is quick.
   bool could_pay(VectorIn scores, double noise) const {
@@ -82,15 +120,31 @@ class Directions {
     }
   }
 
-  // Sets the outliers to zero, and returns the variance of the others, or 1 if that is more.
-  static double drop_outliers(Vector& residual) {
-    constexpr int kRounds = 5;
-    double variance = HUGE_VAL;
-    for (int round = 0; round <= kRounds && variance > 1; ++round) {
-      variance = std::max(residual.squaredNorm() / static_cast<double>(residual.size()), 1.0);
-      residual = (residual.array().square() > square(kOutlier) * variance).select(0, residual);
+  // Sets outliers aside, round after round, until it finds no more.
+  static Bulk bulk_of(const Vector& residual) {
+    constexpr int kRounds = 6;
+    Bulk bulk{HUGE_VAL, HUGE_VAL};
+    for (int round = 0; round < kRounds && bulk.variance > 1; ++round) {
+      const double energy = energy_up_to(residual, bulk.largest_square);
+      const double variance = std::max(energy / static_cast<double>(residual.size()), 1.0);
+      if (variance == bulk.variance) break;
+      bulk = {variance, square(kOutlier) * variance};
     }
-    return variance;
+    return bulk;
+  }
+
+  // The sum of the squares that are at most `largest`.
+  static double energy_up_to(const Vector& values, double largest) {
+    const Index whole = values.size() - values.size() % simd::kLanes;
+    simd::Pack sums{};
+    for (Index j = 0; j < whole; j += simd::kLanes) {
+      const simd::Pack x = simd::load(&values[j]);
+      sums += x * x > largest ? simd::Pack{} : x * x;
+    }
+    double energy = simd::sum(sums);
+    for (Index j = whole; j < values.size(); ++j)
+      energy += square(values[j]) > largest ? 0 : square(values[j]);
+    return energy;
   }
 
   Matrix rows_;

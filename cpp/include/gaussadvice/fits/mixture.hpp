@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "gaussadvice/base/simd.hpp"
+#include "gaussadvice/base/elementary.hpp"
 
 namespace gaussadvice {
 
@@ -21,21 +21,33 @@ struct Histogram {
   double total = 0;
 
   explicit Histogram(VectorIn z) {
-    std::array<std::array<double, 3>, 2 * kBinsPerSide> sums{};
-    const auto scale = [](double x) { return simd::bit_cast<std::uint64_t>(x + 4) >> 48; };
-    for (const double x : z) {
-      if (!(std::abs(x) < kRange)) continue;
-      auto& bin = sums[2 * (scale(std::abs(x)) - scale(0)) + (x < 0)];
-      bin[0] += 1, bin[1] += x, bin[2] += x * x;
-    }
-    const auto end = std::remove_if(sums.begin(), sums.end(), [](auto& bin) { return !bin[0]; });
-    // Empty bins pad the columns to whole vector registers.
-    count = mean = spread = Column::Zero(round_up(end - sums.begin(), 8));
-    for (Index b = 0; b < end - sums.begin(); ++b) {
-      total += count[b] = sums[b][0];
+    // The sums of 1, x and x^2. Only the bins that the values reach are cleared or read.
+    using Sums = double __attribute__((vector_size(32)));
+    std::array<Sums, 2 * kBinsPerSide> sums;
+    const double largest = z.cwiseAbs().maxCoeff<Eigen::PropagateNumbers>();
+    const Index reached = bin_of(largest < kRange ? largest : kRange) + 2;
+    std::fill_n(sums.begin(), reached, Sums{});
+    for (const double x : z)
+      if (std::abs(x) < kRange) sums[bin_of(std::abs(x)) + (x < 0)] += Sums{1, x, x * x, 0};
+    const auto is_empty = [](const Sums& bin) { return bin[0] == 0; };
+    const Index used =
+        std::remove_if(sums.begin(), sums.begin() + reached, is_empty) - sums.begin();
+    // Empty bins pad the columns to whole registers, of the widest kind.
+    count = mean = spread = Column::Zero(round_up(used, 8));
+    for (Index b = 0; b < used; ++b) {
+      count[b] = sums[b][0];
       mean[b] = sums[b][1] / count[b];
       spread[b] = std::max(sums[b][2] / count[b] - square(mean[b]), 0.0);
+      total += count[b];
     }
+  }
+
+ private:
+  // Of a positive value; its negative has the next. The exponent and the first four bits of the
+  // mantissa of size + 4 give sixteen bins to each doubling.
+  static Index bin_of(double size) {
+    const auto leading_bits = [](double x) { return simd::bit_cast<std::uint64_t>(x + 4) >> 48; };
+    return 2 * static_cast<Index>(leading_bits(size) - leading_bits(0));
   }
 };
 
@@ -43,12 +55,6 @@ struct Component {
   double weight = 0, mean = 0;
   double variance = 1;   // Of z: the unit noise plus the prior's variance.
   bool shifted = false;  // Whether the mean is a parameter, rather than zero.
-
-  template <class Array, class Spread>
-  auto log_density(const Array& z, const Spread& spread) const {
-    return std::log(weight / std::sqrt(variance)) -
-           ((z - mean).square() + spread) * (.5 / variance);
-  }
 };
 
 inline constexpr double kParameterPrice = 1.3;  // In log likelihood.
@@ -71,18 +77,72 @@ namespace detail {
 
 inline constexpr double kNoWeight = 1e-200;
 
+// The odds that values come from each component of a mixture, a register at a time.
+class Odds {
+ public:
+  explicit Odds(const Mixture& mixture) : size_(mixture.size) {
+    for (int k = 0; k < size_; ++k) {
+      const Component& part = mixture.parts[k];
+      shapes_[k] = {std::log(part.weight / std::sqrt(part.variance)), part.mean,
+                    0.5 / part.variance};
+    }
+  }
+
+  // For groups of values with these means and variances. Sets `odds[k]`, of which the largest is 1,
+  // and returns the log density that this stands for.
+  simd::Pack operator()(simd::Pack mean, simd::Pack spread, simd::Pack* odds) const {
+    constexpr double kLeastLogOdds = -200;  // Smaller odds could make slow subnormal products.
+    simd::Pack top = simd::broadcast(-HUGE_VAL);
+    for (int k = 0; k < size_; ++k) {
+      const simd::Pack gap = mean - shapes_[k].mean;
+      odds[k] = shapes_[k].log_peak - (gap * gap + spread) * shapes_[k].curvature;
+      top = simd::larger(top, odds[k]);
+    }
+    const auto from_log = [](simd::Pack x) {
+      return simd::exp(simd::larger(x, simd::broadcast(kLeastLogOdds)));
+    };
+    const simd::Pack one = simd::broadcast(1);
+    if (size_ == 1) {
+      odds[0] = one;
+    } else if (size_ == 2) {  // The commonest case needs only one exponential.
+      const auto is_spike = odds[0] >= odds[1];
+      const simd::Pack lesser = from_log(simd::smaller(odds[0], odds[1]) - top);
+      odds[0] = is_spike ? one : lesser;
+      odds[1] = is_spike ? lesser : one;
+    } else {
+      for (int k = 0; k < size_; ++k) odds[k] = from_log(odds[k] - top);
+    }
+    return top;
+  }
+
+ private:
+  struct Shape {
+    double log_peak, mean, curvature;
+  };
+
+  int size_;
+  std::array<Shape, Mixture::kCapacity> shapes_;
+};
+
 // The expected number of each bin's values in each component.
 using Memberships = std::array<Histogram::Column, Mixture::kCapacity>;
 
+// EM's first step. It also sets the mixture's log likelihood.
 inline void expect(const Histogram& bins, Mixture& mixture, Memberships& members) {
-  Histogram::Column top = members[0] = mixture.parts[0].log_density(bins.mean, bins.spread);
-  for (int k = 1; k < mixture.size; ++k)
-    top = top.max(members[k] = mixture.parts[k].log_density(bins.mean, bins.spread));
-  Histogram::Column total = Histogram::Column::Zero(top.size());
-  for (int k = 0; k < mixture.size; ++k) total += members[k] = (members[k] - top).max(-200.0).exp();
-  mixture.log_likelihood = (bins.count * (top + total.log())).sum();
-  total = bins.count / total;
-  for (int k = 0; k < mixture.size; ++k) members[k] *= total;
+  const Odds odds_of(mixture);
+  const int size = mixture.size;
+  for (int k = 0; k < size; ++k) members[k].resize(bins.count.size());
+  simd::Pack log_likelihood{};
+  for (Index b = 0; b < bins.count.size(); b += simd::kLanes) {
+    simd::Pack odds[Mixture::kCapacity], total{};
+    const simd::Pack top = odds_of(simd::load(&bins.mean[b]), simd::load(&bins.spread[b]), odds);
+    for (int k = 0; k < size; ++k) total += odds[k];
+    const simd::Pack count = simd::load(&bins.count[b]);
+    log_likelihood += count * (top + simd::log1p(total - 1));
+    const simd::Pack share = count / total;
+    for (int k = 0; k < size; ++k) simd::store(&members[k][b], odds[k] * share);
+  }
+  mixture.log_likelihood = simd::sum(log_likelihood);
 }
 
 inline Component fit_slab(const Histogram& bins, const Histogram::Column& members, bool shifted) {
@@ -95,6 +155,7 @@ inline Component fit_slab(const Histogram& bins, const Histogram::Column& member
 // EM, until it stalls or its pace cannot bring the evidence up to `rival`.
 inline void refine(const Histogram& bins, double rival, Mixture& mixture, Memberships& members) {
   constexpr int kSteps = 40;
+  constexpr double kLeastGain = 0.02, kStepsAtThisPace = 12;
   expect(bins, mixture, members);
   for (int step = 1; step <= kSteps; ++step) {
     mixture.parts[0].weight = members[0].sum() / bins.total + kNoWeight;
@@ -103,7 +164,8 @@ inline void refine(const Histogram& bins, double rival, Mixture& mixture, Member
     const double before = mixture.log_likelihood;
     expect(bins, mixture, members);
     const double gain = mixture.log_likelihood - before;
-    if (gain < 0.02 || (step > 1 && mixture.evidence() + 12 * gain < rival)) break;
+    if (gain < kLeastGain || (step > 1 && mixture.evidence() + kStepsAtThisPace * gain < rival))
+      break;
   }
 }
 
@@ -149,7 +211,7 @@ inline Mixture fit_mixture(const Histogram& bins) {
   using namespace detail;
   Mixture best;
   if (bins.total == 0) return best;
-  Memberships members, scratch;
+  static thread_local Memberships members, scratch;  // Too large for a small stack.
   while (true) {
     const Mixture current = best;
     expect(bins, best, members);

@@ -28,26 +28,42 @@ namespace detail {
 // A direction that keeps less than this part of its squared length adds nothing to the others.
 inline constexpr double kDependent = 1e-9;
 
-// Regresses direction j out of the rest. Returns its column of the Cholesky factor and its z-score.
-inline std::pair<Vector, double> eliminate(Matrix& gram, Vector& linear, Index j) {
-  const double length = std::sqrt(gram(j, j)), score = linear[j] / length;
-  Vector column = gram.row(j).transpose() / length;
-  linear -= score * column;
-  gram.noalias() -= column * column.transpose();
-  return {std::move(column), score};
+// Regresses direction j out of the rest. Writes its column of the Cholesky factor, and returns its
+// z-score. Directions that are exactly orthogonal to it cost nothing.
+inline double eliminate(Matrix& gram, Vector& linear, Index j,
+                        Eigen::Ref<Eigen::RowVectorXd> column) {
+  const double length = std::sqrt(gram(j, j));
+  const double score = linear[j] / length;
+  column = gram.row(j) * (1 / length);
+  linear -= score * column.transpose();
+  for (Index i = 0; i < column.size(); ++i)
+    if (column[i] != 0) gram.row(i) -= column[i] * column;
+  return score;
+}
+
+inline bool is_nearly_diagonal(MatrixIn gram) {
+  constexpr double kNegligible = 1e-6;
+  if (gram.rows() < 2) return true;
+  const double limit = kNegligible * gram.diagonal().maxCoeff();
+  for (Index i = 1; i < gram.rows(); ++i)
+    if (gram.row(i).head(i).squaredNorm() > square(limit)) return false;
+  return true;
 }
 
 // How many of these directions to add, and the deviance that they gain beyond their price.
-inline std::pair<Index, double> best_prefix(Matrix gram, Vector linear, VectorIn floors,
+inline std::pair<Index, double> best_prefix(MatrixIn gram, Vector linear, VectorIn floors,
                                             double noise) {
+  const bool is_orthogonal = is_nearly_diagonal(gram);
+  Matrix rest = is_orthogonal ? Matrix() : Matrix(gram);
+  Eigen::RowVectorXd column(rest.cols());
   std::pair<Index, double> best{0, 0};
-  const bool orthogonal = gram.isDiagonal(1e-6);
   double gain = 0;
   for (Index j = 0; j < linear.size(); ++j) {
-    if (!(gram(j, j) > floors[j])) continue;
-    gain += square(linear[j]) / gram(j, j) / noise - kDirectionPrice;
+    const double squared_length = is_orthogonal ? gram(j, j) : rest(j, j);
+    if (!(squared_length > floors[j])) continue;
+    gain += square(linear[j]) / (squared_length * noise) - kDirectionPrice;
     if (gain > best.second) best = {j + 1, gain};
-    if (!orthogonal) eliminate(gram, linear, j);
+    if (!is_orthogonal) eliminate(rest, linear, j, column);
   }
   return best;
 }
@@ -75,18 +91,18 @@ inline Selection select_directions(MatrixIn gram, VectorIn linear, const FamilyS
                               unexplained.segment(first, left), floors.segment(first, left), noise);
       if (selection.used[family] == 0) gain -= kFamilyPrice;
       if (gain <= best_gain) continue;
-      std::tie(best_gain, best_family, best_first, best_count) =
-          std::tuple{gain, family, first, count};
+      best_gain = gain;
+      best_family = family;
+      best_first = first;
+      best_count = count;
     }
     if (best_count == 0) break;
     if (selection.used[best_family] == 0) selection.price += kFamilyPrice;
     selection.used[best_family] += best_count;
     for (Index j = best_first; j < best_first + best_count; ++j) {
       if (!(rest(j, j) > floors[j])) continue;
-      const auto [column, score] = detail::eliminate(rest, unexplained, j);
       const Index k = static_cast<Index>(chosen.size());
-      factor.row(k) = column;
-      scores[k] = score;
+      scores[k] = detail::eliminate(rest, unexplained, j, factor.row(k));
       chosen.push_back(j);
       selection.price += kDirectionPrice;
     }

@@ -21,54 +21,86 @@ inline Shrinkage james_stein(VectorIn z, VectorOut estimate) {
   const double kept = size < 3 ? 1 : std::max(0.0, 1 - (size - 2) / energy);
   const double variance = std::max(energy / size, 1.0);
   estimate = kept * z;
-  return {kept * size, -(energy / variance + size * std::log(variance)) / 2 - 1.3,
+  return {kept * size, -(energy / variance + size * std::log(variance)) / 2 - kParameterPrice,
           kept > 0.5 ? size : 0, kept * size};
 }
+
+// Adds up the posterior of theta under a fitted mixture, a register of z at a time.
+class Posterior {
+ public:
+  explicit Posterior(const Mixture& mixture) : mixture_(mixture), odds_of_(mixture) {
+    for (int k = 1; k < mixture.size; ++k) kept_[k] = 1 - 1 / mixture.parts[k].variance;
+  }
+
+  // Returns the posterior means. `weight` is 1 in the lanes that count, and otherwise 0.
+  simd::Pack add(simd::Pack z, simd::Pack weight) {
+    using simd::Pack;
+    const Pack range = simd::broadcast(Histogram::kRange), one = simd::broadcast(1);
+    const auto is_near = simd::abs(z) < range;
+    const Pack x = simd::larger(simd::smaller(z, range), -range);
+    Pack odds[Mixture::kCapacity];
+    odds_of_(x, Pack{}, odds);
+    Pack total = odds[0], mean{}, second_moment{};
+    for (int k = 1; k < mixture_.size; ++k) {
+      const double centre = mixture_.parts[k].mean;
+      const Pack given_slab = centre + kept_[k] * (x - centre);
+      total += odds[k];
+      mean += odds[k] * given_slab;
+      second_moment += odds[k] * (given_slab * given_slab + kept_[k]);
+    }
+    const Pack scale = 1 / total;
+    mean *= scale;
+    const Pack variance = simd::larger(second_moment * scale - mean * mean, Pack{});
+    risk_ += weight * (is_near ? variance : variance + 1);
+    freedom_ += weight * simd::smaller(variance, one);
+    changed_ += (is_near ? odds[0] * scale : Pack{}) < 0.5 ? weight : Pack{};
+    // A value out of range is so far out that shrinking it would gain nothing.
+    return is_near ? mean : z;
+  }
+
+  void add_to(Shrinkage& result) const {
+    result.risk += simd::sum(risk_);
+    result.freedom += simd::sum(freedom_);
+    result.changed += simd::sum(changed_);
+  }
+
+ private:
+  const Mixture& mixture_;
+  Odds odds_of_;
+  std::array<double, Mixture::kCapacity> kept_{};  // The part of z - mean that each slab keeps.
+  simd::Pack risk_{}, freedom_{}, changed_{};
+};
 
 }  // namespace detail
 
 // Writes the posterior mean of theta. `estimate` may alias z.
 inline Shrinkage shrink(VectorIn z, VectorOut estimate) {
-  if (z.size() == 0) return {};
-  if (z.size() < 8) return detail::james_stein(z, estimate);
+  constexpr Index kFewestForAPrior = 8;
+  constexpr double kRiskOfAParameter = 0.7;
+  const Index d = z.size();
+  if (d == 0) return {};
+  if (d < kFewestForAPrior) return detail::james_stein(z, estimate);
   const Histogram bins(z);
   const Mixture mixture = fit_mixture(bins);
-  Shrinkage result{0.7 * mixture.parameters(), mixture.evidence()};
-
-  constexpr Index kBlock = 128;
-  using Block = Eigen::Array<double, Eigen::Dynamic, 1, 0, kBlock>;
-  for (Index first = 0; first < z.size(); first += kBlock) {
-    const Index size = std::min(kBlock, z.size() - first);
-    const Block raw = z.segment(first, size),
-                x = raw.min(Histogram::kRange).max(-Histogram::kRange);
-    std::array<Block, Mixture::kCapacity> odds;
-    Block top = odds[0] = mixture.parts[0].log_density(x, 0.0);
-    for (int k = 1; k < mixture.size; ++k)
-      top = top.max(odds[k] = mixture.parts[k].log_density(x, 0.0));
-    const Block spike = (odds[0] - top).max(-200.0).exp();
-    Block total = spike, mean = Block::Zero(size), energy = mean, slope = mean;
-    for (int k = 1; k < mixture.size; ++k) {
-      const Component& slab = mixture.parts[k];
-      const double kept = 1 - 1 / slab.variance;
-      const Block weight = (odds[k] - top).max(-200.0).exp();
-      const Block centre = slab.mean + kept * (x - slab.mean);
-      total += weight, mean += weight * centre, slope += weight * kept;
-      energy += weight * centre.square();
-    }
-    total = total.inverse(), mean *= total;
-    const Block variance = ((energy + slope) * total - mean.square()).max(0.0);
-    result.risk += variance.sum();
-    result.freedom += variance.min(1.0).sum();
-    result.changed += static_cast<double>((spike * total < 0.5).count());
-    estimate.segment(first, size) = mean;
-    if (bins.total == static_cast<double>(z.size())) continue;
-    for (Index i = 0; i < size; ++i) {
-      if (std::abs(raw[i]) < Histogram::kRange) continue;
-      estimate[first + i] = raw[i];  // So far out that shrinking it would gain nothing.
-      result.risk += 1, result.changed += spike[i] * total[i] >= 0.5;
-      result.evidence -= std::log(std::abs(raw[i]) * static_cast<double>(z.size()));
-    }
+  Shrinkage result{kRiskOfAParameter * mixture.parameters(), mixture.evidence()};
+  if (bins.total < static_cast<double>(d)) {  // The mixture has not paid for those out of range.
+    for (const double x : z)
+      if (!(std::abs(x) < Histogram::kRange))
+        result.evidence -= std::log(std::abs(x) * static_cast<double>(d));
   }
+
+  detail::Posterior posterior(mixture);
+  const Index whole = d - d % simd::kLanes;
+  for (Index i = 0; i < whole; i += simd::kLanes)
+    simd::store(&estimate[i], posterior.add(simd::load(z.data() + i), simd::broadcast(1)));
+  simd::Pack rest{}, weight{};
+  for (Index i = whole; i < d; ++i) {
+    rest[i - whole] = z[i];
+    weight[i - whole] = 1;
+  }
+  rest = posterior.add(rest, weight);
+  for (Index i = whole; i < d; ++i) estimate[i] = rest[i - whole];
+  posterior.add_to(result);
   return result;
 }
 

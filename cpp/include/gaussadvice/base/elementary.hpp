@@ -1,5 +1,5 @@
 // Elementary functions of whole vector registers, each good to a few units in the last place.
-// Eigen 3.4 computes these four one double at a time, and they are most of a distance's cost.
+// Eigen 3.4 computes most of these one double at a time, and cannot fuse any into a loop of ours.
 #pragma once
 
 #include <array>
@@ -58,17 +58,32 @@ Pack polynomial(const std::array<double, Terms>& terms, Pack x) {
 inline Pack larger(Pack a, Pack b) { return a > b ? a : b; }
 inline Pack smaller(Pack a, Pack b) { return a < b ? a : b; }
 
-// exp(x) - 1, for x below 700.
+// exp(x) = scale (1 + excess), with the scale a power of two. For x below 700.
+struct Exponential {
+  Pack scale, excess;
+
+  explicit Exponential(Pack x) {
+    using namespace detail;
+    constexpr auto kSeries = inverse_factorials<14>(1, 1, 1);
+    x = larger(x, broadcast(-700));
+    const Pack shifted = x * (1 / kLog2High) + kRounder;
+    const Pack doublings = shifted - kRounder;
+    const Pack rest = (x - doublings * kLog2High) - doublings * kLog2Low;
+    const Words exponent = bit_cast<Words>(shifted) << kMantissaBits;
+    scale = bit_cast<Pack>(exponent + bit_cast<Words>(broadcast(1)));
+    excess = rest * polynomial(kSeries, rest);
+  }
+};
+
+inline Pack exp(Pack x) {
+  const auto [scale, excess] = Exponential(x);
+  return scale * excess + scale;
+}
+
+// exp(x) - 1.
 inline Pack expm1(Pack x) {
-  using namespace detail;
-  constexpr auto kSeries = inverse_factorials<14>(1, 1, 1);
-  x = larger(x, broadcast(-700));
-  const Pack shifted = x * (1 / kLog2High) + kRounder;
-  const Pack doublings = shifted - kRounder;
-  const Pack rest = (x - doublings * kLog2High) - doublings * kLog2Low;
-  const Words exponent = bit_cast<Words>(shifted) << kMantissaBits;
-  const Pack scale = bit_cast<Pack>(exponent + bit_cast<Words>(broadcast(1)));
-  return scale * (rest * polynomial(kSeries, rest)) + (scale - 1);
+  const auto [scale, excess] = Exponential(x);
+  return scale * excess + (scale - 1);
 }
 
 // log(1 + x), for finite x above -1.
