@@ -1,5 +1,6 @@
 #include "common.hpp"
 #include "gaussadvice/distances/gaussian_distance.hpp"
+#include "gaussadvice/distances/product_distance.hpp"
 
 namespace gaussadvice::bindings {
 
@@ -11,6 +12,11 @@ void register_distances(py::module_& module) {
         return gaussian_total_variation(log_variance, shift, keyboard_interrupt());
       },
       WithoutGil());
+
+  module.def("product_kl_divergence", [](VectorIn p, VectorIn q) {
+    require(p.size() == q.size(), "the vectors differ in length");
+    return product_kl_divergence(p, q);
+  });
 }
 
 }  // namespace gaussadvice::bindings

@@ -100,12 +100,11 @@ void register_study(py::module_& module) {
   register_mean_estimators(module);
   register_mean_study(module);
 
-  const auto covariance_study = [](MatrixIn root, MatrixIn mean_root, double rows) {
+  const auto covariance_study = [](MatrixIn root, MatrixIn turn, double rows) {
     require_square(root, root.rows());
-    require_square(mean_root, root.rows());
-    require(root.isLowerTriangular(0), "the root must be lower triangular");
+    require_square(turn, root.rows());
     require(rows >= 2, "a covariance needs two rows");
-    return CovarianceStudy(root, mean_root, rows);
+    return CovarianceStudy(root, turn, rows);
   };
   bind_study<CovarianceStudy>(module, "CovarianceStudy").def(py::init(covariance_study));
 

@@ -9,8 +9,7 @@ from gaussadvice._model.product import BinaryProduct
 
 
 def kl_divergence(p: BinaryProduct, q: BinaryProduct) -> float:
-    roots = _core.signed_root_deviances(1, p.probabilities, q.probabilities)
-    return float(np.square(roots).sum()) / 2
+    return _core.product_kl_divergence(p.probabilities, q.probabilities)
 
 
 def bhattacharyya(p: BinaryProduct, q: BinaryProduct) -> float:

@@ -27,7 +27,8 @@ class Method:
     """The base of every method. A subclass gives a `name`, and defines `__call__(draw)`.
 
     That returns a distribution, a result, a vector for the mean, or a tester's decision. `Custom`
-    makes a method of a function, with no subclass.
+    makes a method of a function, with no subclass. To read `draw.rows`, also define
+    `needs_rows(scenario)` to return True.
 
     Attributes
     ----------
@@ -50,8 +51,6 @@ class Method:
     >>> scenario = study.sparse_shift(d=10, s=1, q=3, n=5)
     >>> study.run(scenario, Trusting(), replicates=2)["l2_error"]
     array([3., 3.])
-    >>> Trusting().needs_rows(scenario)
-    False
     """
 
     name: str
@@ -63,17 +62,9 @@ class Method:
         raise NotImplementedError
 
     def needs_rows(self, scenario: Scenario) -> bool:
-        """Say whether the method reads `draw.rows`. If none does, a study draws only moments.
+        """Whether the method reads `draw.rows`. If none does, a study draws only moments.
 
-        Parameters
-        ----------
-        scenario : Scenario
-            One of the study's.
-
-        Returns
-        -------
-        bool
-            False, unless a subclass says otherwise.
+        :meta private:
         """
         return False
 

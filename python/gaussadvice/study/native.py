@@ -47,10 +47,9 @@ def builder(method: Method, scenario: Scenario, with_rows: bool) -> Builder | No
         return _product_kernel
     if not _suits_the_core(truth):
         return None
-    if kind is not Empirical or scenario.known_covariance:
-        return _mean_kernel if _suits_the_core(advice) else None
-    has_triangular_root = truth.spread.is_diagonal or isinstance(truth.whitening, CholeskyWhitening)
-    return _covariance_kernel if has_triangular_root and scenario.n != 1 else None
+    if kind is Empirical and not scenario.known_covariance:
+        return _covariance_kernel if scenario.n != 1 else None
+    return _mean_kernel if _suits_the_core(advice) else None
 
 
 def work(method: Method, scenario: Scenario, tv: bool) -> float:
@@ -72,7 +71,8 @@ def _covariance_kernel(method: Method, sampling: Sampling) -> Kernel:
     truth = as_gaussian(sampling.scenario.truth)
     check_square(truth.dimension)
     whitening = truth.whitening
-    return _core.CovarianceStudy(whitening.root, whitening.symmetric.root, sampling.n)
+    turn = whitening.whiten(whitening.symmetric.root.T).T
+    return _core.CovarianceStudy(whitening.root, turn, sampling.n)
 
 
 def _mean_kernel(method: Method, sampling: Sampling) -> Kernel:

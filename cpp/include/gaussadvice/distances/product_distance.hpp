@@ -1,13 +1,13 @@
-// Total variation between binary products, which is #P-hard: exact when few coordinates differ, and
-// otherwise to a stated error by the formula of affinity_integral.hpp.
+// Distances between binary products. Total variation is #P-hard: it is exact when few coordinates
+// differ, and otherwise to a stated error by the formula of affinity_integral.hpp.
 #pragma once
 
 #include <cmath>
 #include <memory>
 #include <vector>
 
-#include "gaussadvice/base/parallel.hpp"
 #include "gaussadvice/base/elementary.hpp"
+#include "gaussadvice/base/parallel.hpp"
 
 namespace gaussadvice {
 
@@ -32,62 +32,96 @@ inline constexpr Outcome kEverything{0, 1, 1};
 // A coordinate, its outcome of greater overlap first.
 using Coin = std::array<Outcome, 2>;
 
-// Writes each of `size` sorted outcomes with each side of the coin, in order. It merges from both
-// ends at once and without branches, as comparisons here are as good as random.
-inline void toss(const Outcome* sorted, Index size, const Coin& coin, Outcome* out) {
-  Index low_first = 0, low_second = 0, high_first = size - 1, high_second = size - 1;
-  const double first = coin[0].ratio, second = coin[1].ratio;
-  for (Index k = 0; k < size; ++k) {
-    const Index low_side = sorted[low_second].ratio + second < sorted[low_first].ratio + first;
-    out[k] = sorted[low_first + low_side * (low_second - low_first)] * coin[low_side];
-    low_first += 1 - low_side;
-    low_second += low_side;
-    const Index high_side = sorted[high_second].ratio + second >= sorted[high_first].ratio + first;
-    out[2 * size - 1 - k] =
-        sorted[high_first + high_side * (high_second - high_first)] * coin[high_side];
-    high_first -= 1 - high_side;
-    high_second -= high_side;
-  }
-}
+// Outcomes in order of their log likelihood ratio. It is held in fixed point: sums are then exact,
+// and the chain of comparisons in a merge is short.
+class SortedOutcomes {
+ public:
+  using Masses = double __attribute__((vector_size(16)));  // Under p and under q.
 
-// Writes all 2^count outcomes of the coins, by ratio. `scratch` holds half as many.
-inline void sort_outcomes(Outcome start, const Coin* coins, Index count, Outcome* out,
-                          Outcome* scratch) {
-  if (count % 2 == 1) std::swap(out, scratch);
-  out[0] = start;
-  for (Index k = 0; k < count; ++k) {
-    toss(out, Index{1} << k, coins[k], scratch);
-    std::swap(out, scratch);
+  // All 2^count outcomes of the coins, each joined with `start`. `unit` is a ratio of 1.
+  SortedOutcomes(Outcome start, const Coin* coins, Index count, double unit)
+      : SortedOutcomes(Index{1} << count) {
+    SortedOutcomes scratch(std::max<Index>(size_ / 2, 1));
+    SortedOutcomes* from = count % 2 == 0 ? this : &scratch;
+    SortedOutcomes* to = count % 2 == 0 ? &scratch : this;
+    from->ratios[0] = std::llround(start.ratio * unit);
+    from->masses[0] = Masses{start.p, start.q};
+    for (Index k = 0; k < count; ++k) {
+      from->toss(Index{1} << k, coins[k], unit, *to);
+      std::swap(from, to);
+    }
   }
-}
+
+  Index size() const { return size_; }
+
+  std::unique_ptr<std::int64_t[]> ratios;
+  std::unique_ptr<Masses[]> masses;
+
+ private:
+  // Left uninitialised: clearing the arrays would take a good part of the time.
+  explicit SortedOutcomes(Index size)
+      : ratios(new std::int64_t[size]), masses(new Masses[size]), size_(size) {}
+
+  // Joins each of the first `count` outcomes with each side of the coin. It merges from both ends
+  // at once and without branches, as the comparisons are as good as random.
+  void toss(Index count, const Coin& coin, double unit, SortedOutcomes& out) const {
+    const std::int64_t steps[] = {std::llround(coin[0].ratio * unit),
+                                  std::llround(coin[1].ratio * unit)};
+    const Masses factors[] = {{coin[0].p, coin[0].q}, {coin[1].p, coin[1].q}};
+    const std::int64_t gap = steps[1] - steps[0];
+    const std::int64_t* ratio = ratios.get();
+    const Masses* mass = masses.get();
+    std::int64_t* out_ratio = out.ratios.get();
+    Masses* out_mass = out.masses.get();
+    const auto write = [&](Index place, Index side, Index first, Index second) {
+      const Index source = first + side * (second - first);
+      out_ratio[place] = ratio[source] + steps[side];
+      out_mass[place] = mass[source] * factors[side];
+    };
+    Index low_first = 0, low_second = 0, high_first = count - 1, high_second = count - 1;
+    for (Index k = 0; k < count; ++k) {
+      const Index low_side = ratio[low_second] + gap < ratio[low_first];
+      const Index high_side = ratio[high_second] + gap >= ratio[high_first];
+      write(k, low_side, low_first, low_second);
+      write(2 * count - 1 - k, high_side, high_first, high_second);
+      low_first += 1 - low_side;
+      low_second += low_side;
+      high_first -= 1 - high_side;
+      high_second -= high_side;
+    }
+  }
+
+  Index size_;
+};
 
 // The sum of min(P, Q) over all outcomes, meeting in the middle.
 inline double exact_overlap(Outcome sure, const std::vector<Coin>& coins) {
+  using Masses = SortedOutcomes::Masses;
+  double reach = 1 + std::abs(sure.ratio);
+  for (const Coin& coin : coins) reach += std::abs(coin[0].ratio) + std::abs(coin[1].ratio);
+  const double unit = 0x1p61 / reach;  // No sum of ratios can overflow.
   const Index count = static_cast<Index>(coins.size()), half = count / 2;
-  const Index lefts = Index{1} << half, rights = Index{1} << (count - half);
-  // Left uninitialised: clearing it would take a good part of the time.
-  const std::unique_ptr<Outcome[]> memory(new Outcome[lefts + rights + rights / 2]);
-  Outcome* left = memory.get();
-  Outcome* right = left + lefts;
-  sort_outcomes(sure, coins.data(), half, left, right + rights);
-  sort_outcomes(kEverything, coins.data() + half, count - half, right, right + rights);
+  const SortedOutcomes left(sure, coins.data(), half, unit);
+  SortedOutcomes right(kEverything, coins.data() + half, count - half, unit);
   // Each outcome on the right gets the P of those before it, and the Q of it and those after.
-  Outcome before{0, 0, 1};
-  for (Index j = 0; j < rights; ++j) {
-    const Outcome own = right[j];
-    right[j] = {own.ratio, before.p, before.q};
-    before = {0, before.p + own.p, before.q - own.q};
+  Masses running{0, 1};
+  for (Index j = 0; j < right.size(); ++j) {
+    const Masses own = right.masses[j];
+    right.masses[j] = running;
+    running += own * Masses{1, -1};
   }
-  double overlap = 0;
-  Index i = lefts - 1, j = 0;
-  while (i >= 0 && j < rights) {
-    const Index is_boundary = left[i].ratio + right[j].ratio >= 0;
-    overlap += static_cast<double>(is_boundary) * (left[i].p * right[j].p + left[i].q * right[j].q);
-    i -= is_boundary;
-    j += 1 - is_boundary;
+  // Each outcome on the left is paired with the first on the right that makes P at least Q.
+  constexpr Masses kIfPaired[] = {{0, 0}, {1, 1}};
+  Masses overlap{};
+  Index i = left.size() - 1, j = 0;
+  while (i >= 0 && j < right.size()) {
+    const Index is_paired = left.ratios[i] + right.ratios[j] >= 0;
+    overlap += kIfPaired[is_paired] * (left.masses[i] * right.masses[j]);
+    i -= is_paired;
+    j += 1 - is_paired;
   }
-  for (; i >= 0; --i) overlap += left[i].p * before.p;
-  return overlap;
+  for (; i >= 0; --i) overlap[0] += left.masses[i][0] * running[0];
+  return overlap[0] + overlap[1];
 }
 
 // The characteristic function of the log ratio under the measure sqrt(p q), at evenly spaced
@@ -215,6 +249,31 @@ inline double fourier_overlap(Outcome sure, const std::vector<Coin>& coins, doub
 }
 
 }  // namespace detail
+
+// KL(p || q), from terms that are each positive, so that it is accurate when it is small.
+inline double product_kl_divergence(VectorIn p, VectorIn q) {
+  using simd::Pack;
+  // seen log(seen / expected) - gap, where gap = seen - expected.
+  const auto term = [](Pack seen, Pack expected, Pack gap) {
+    constexpr double kLeastExcess = -1 + 0x1p-53, kMostExcess = 1e300;
+    const Pack excess = simd::smaller(simd::larger(gap / expected, simd::broadcast(kLeastExcess)),
+                                      simd::broadcast(kMostExcess));
+    const Pack value = expected == 0 ? simd::broadcast(HUGE_VAL) : seen * simd::log1p(excess) - gap;
+    return gap == 0 ? Pack{} : simd::larger(value, Pack{});
+  };
+  const auto divergence = [&](Pack a, Pack b) {
+    return term(a, b, a - b) + term(1 - a, 1 - b, b - a);
+  };
+  const Index whole = p.size() - p.size() % simd::kLanes;
+  Pack total{}, last_p{}, last_q{};
+  for (Index i = whole; i < p.size(); ++i) {
+    last_p[i - whole] = p[i];
+    last_q[i - whole] = q[i];
+  }
+  for (Index i = 0; i < whole; i += simd::kLanes)
+    total += divergence(simd::load(p.data() + i), simd::load(q.data() + i));
+  return simd::sum(total + divergence(last_p, last_q));
+}
 
 // Exact if at most `most_exact` coordinates differ, and otherwise within `tolerance`.
 inline double product_total_variation(VectorIn p, VectorIn q, double tolerance,

@@ -50,6 +50,9 @@ class WishartSampler {
     mirror_lower(out);
   }
 
+  // The lower-triangular B of the latest draw, which was root B B' root'.
+  const Padded& bartlett() const { return bartlett_; }
+
  private:
   bool triangular_;
   Padded root_, bartlett_, factor_, scatter_;  // root_ and factor_ are stored transposed.

@@ -1,7 +1,6 @@
 // Whole batches of replicates of the empirical mean and covariance.
 #pragma once
 
-#include "gaussadvice/base/cholesky.hpp"
 #include "gaussadvice/distances/gaussian_distance.hpp"
 #include "gaussadvice/random/wishart.hpp"
 #include "gaussadvice/study/replicates.hpp"
@@ -10,105 +9,115 @@ namespace gaussadvice {
 
 namespace detail {
 
-// The truth, in coordinates that make an estimate standard. Only the constructor allocates.
-class WhitenedTruth {
+// Compares N(0, I) with the estimate N(shift, B B' / degrees), for a lower-triangular B. Only the
+// constructor allocates.
+class StandardErrors {
  public:
-  // `root` is the truth's lower Cholesky factor.
-  explicit WhitenedTruth(MatrixIn root)
-      : d_(root.rows()),
-        truth_log_determinant_(2 * root.diagonal().array().log().sum()),
-        cholesky_(d_),
-        whitening_(d_, d_),
-        truth_(d_, d_ + 1),
-        whitened_(d_, d_ + 1) {
-    truth_.matrix().leftCols(d_) = root;
+  StandardErrors(Index d, double degrees, bool has_tv)
+      : d_(d),
+        degrees_(degrees),
+        variances_(d),
+        solved_(d, d + 1),
+        transposed_(has_tv ? d : 0, d),
+        gram_(has_tv ? d : 0, d),
+        distance_(has_tv ? d : 1) {}
+
+  // Call this first.
+  double kl_divergence(const Padded& root, VectorIn shift) {
+    variances_ = root.matrix().diagonal().array().square() / degrees_;
+    log_determinant_ = variances_.log().sum();
+    const double trace = degrees_ * solved_energy(root, shift);
+    return (trace - static_cast<double>(d_) + log_determinant_) / 2;
   }
 
-  // Returns false if the estimate's covariance is singular.
-  bool compare(VectorIn mean_error, const Matrix& covariance) {
-    if (!cholesky_.factor(covariance)) return false;
-    cholesky_.invert_root(whitening_);
-    truth_.matrix().col(d_) = mean_error;
-    whitened_.clear();
-    const auto both_lower = [this](Index, Index i1, Index j0, Index j1) {
-      return std::pair{j1 > d_ ? 0 : j0, std::min(i1, d_)};
-    };
-    add_product<Left::kPlain>(whitening_, truth_, false, both_lower, whitened_);
-    return true;
-  }
-
-  auto root() const { return whitened_.matrix().leftCols(d_); }
-  auto shift() const { return whitened_.matrix().col(d_); }
-  double log_determinant() const { return truth_log_determinant_ - cholesky_.log_determinant(); }
-
-  double kl_divergence() const {
-    return (whitened_.matrix().squaredNorm() - static_cast<double>(d_) - log_determinant()) / 2;
-  }
-
- private:
-  Index d_;
-  double truth_log_determinant_;
-  Cholesky cholesky_;
-  Padded whitening_;
-  Padded truth_, whitened_;  // The root, then the mean's error, so that one product whitens both.
-};
-
-// The total variation of a WhitenedTruth from N(0, I). Only the constructor allocates.
-class WhitenedDistance {
- public:
-  explicit WhitenedDistance(Index d) : shift_(d), transposed_(d, d), gram_(d, d), distance_(d) {}
-
-  double operator()(const WhitenedTruth& truth) {
-    shift_ = truth.shift();
-    transposed_.matrix() = truth.root().transpose();
+  double total_variation(const Padded& root, VectorIn shift) {
+    transposed_.matrix() = root.matrix().transpose() * (1 / std::sqrt(degrees_));
     gram_.clear();
-    const auto upper = [d = shift_.size()](Index, Index, Index, Index j1) {
-      return std::pair{Index{0}, std::min(j1, d)};
+    const auto upper = [this](Index, Index, Index, Index j1) {
+      return std::pair{Index{0}, std::min(j1, d_)};
     };
     add_product(transposed_, transposed_, true, upper, gram_);
-    return distance_(shift_, gram_.matrix(), truth.log_determinant());
+    return distance_(shift, gram_.matrix(), log_determinant_);
   }
 
  private:
-  Vector shift_;
-  Padded transposed_, gram_;
+  // The squared norm of B^-1 [shift, I], by substitution: a register of columns at a time, and
+  // kRows rows at a time so that they share each load. Both are padded with zeros to whole blocks.
+  double solved_energy(const Padded& root, VectorIn shift) {
+    constexpr int kRows = 4;
+    simd::Pack energy{}, lanes;
+    for (int lane = 0; lane < simd::kLanes; ++lane) lanes[lane] = lane;
+    for (Index column = 0; column <= d_; column += simd::kLanes) {
+      const Index top = std::max<Index>(column - 1, 0) / kRows * kRows;  // Above it, all is zero.
+      for (Index first = top; first < d_; first += kRows) {
+        simd::Pack known[kRows] = {};
+        for (Index k = top; k < first; ++k) {
+          const simd::Pack earlier = simd::load(solved_.row(k) + column);
+          for (int r = 0; r < kRows; ++r) known[r] += root.row(first + r)[k] * earlier;
+        }
+#pragma GCC unroll 4
+        for (int r = 0; r < kRows; ++r) {
+          const Index i = first + r;
+          if (i == d_) break;
+          const simd::Pack place = lanes + static_cast<double>(column);
+          simd::Pack given =
+              place == static_cast<double>(i + 1) ? simd::broadcast(1) : simd::Pack{};
+          given = place == 0 ? simd::broadcast(shift[i]) : given;
+          const simd::Pack solution = (given - known[r]) * (1 / root.row(i)[i]);
+          for (int later = r + 1; later < kRows; ++later)
+            known[later] += root.row(first + later)[i] * solution;
+          simd::store(solved_.row(i) + column, solution);
+          energy += solution * solution;
+        }
+      }
+    }
+    return simd::sum(energy);
+  }
+
+  Index d_;
+  double degrees_, log_determinant_ = 0;
+  Eigen::ArrayXd variances_;
+  Padded solved_, transposed_, gram_;
   DenseTotalVariation distance_;
 };
 
 }  // namespace detail
 
+// Where the truth is standard, the sample covariance's Cholesky factor is Bartlett's. So KL and
+// total variation need no factorisation, and are accurate however ill conditioned the truth is.
 class CovarianceStudy {
  public:
-  // `root` is the truth's lower Cholesky factor, and `mean_root` the root that colours the mean's
-  // noise. Each replicate has `rows` rows, at least two.
-  CovarianceStudy(Matrix root, Matrix mean_root, double rows)
+  // `root` is a square root of the truth's covariance. The mean's noise is root * turn * normals,
+  // for an orthogonal `turn`. Each replicate has `rows` rows, at least two.
+  CovarianceStudy(Matrix root, Matrix turn, double rows)
       : root_(std::move(root)),
-        mean_root_(std::move(mean_root)),
+        turn_(std::move(turn)),
         covariance_(root_ * root_.transpose()),
         rows_(rows) {}
 
   void run(const Key& first, Errors errors) const {
     const Index d = root_.rows();
+    const bool is_definite = rows_ > static_cast<double>(d);
     WishartSampler wishart(root_);
-    detail::WhitenedTruth truth(root_);
-    detail::WhitenedDistance distance(errors.has_tv() ? d : 1);
-    Matrix sample(d, d);
-    Vector noise(d), mean_error(d);
+    detail::StandardErrors standard(d, rows_ - 1, errors.has_tv());
+    Matrix scatter(d, d);
+    Vector noise(d), shift(d), mean_error(d);
     for (Index i = 0; i < errors.count(); ++i) {
       fill_normals(key_of(first, i, Stream::kMean), noise.data(), d);
-      mean_error = mean_root_.lazyProduct(noise) / std::sqrt(rows_);
+      shift.noalias() = (1 / std::sqrt(rows_)) * turn_ * noise;
+      mean_error.noalias() = root_ * shift;
       Generator generator(key_of(first, i, Stream::kScatter));
-      wishart.draw(generator, rows_ - 1, sample);
-      sample /= rows_ - 1;
-      errors.l2[i] = std::sqrt((sample - covariance_).squaredNorm() + mean_error.squaredNorm());
-      const bool is_definite = rows_ > static_cast<double>(d) && truth.compare(mean_error, sample);
-      errors.kl[i] = is_definite ? truth.kl_divergence() : HUGE_VAL;
-      if (errors.has_tv()) errors.tv[i] = is_definite ? distance(truth) : 1;
+      wishart.draw(generator, rows_ - 1, scatter);
+      const double covariance_error = (scatter * (1 / (rows_ - 1)) - covariance_).squaredNorm();
+      errors.l2[i] = std::sqrt(covariance_error + mean_error.squaredNorm());
+      errors.kl[i] = is_definite ? standard.kl_divergence(wishart.bartlett(), shift) : HUGE_VAL;
+      if (errors.has_tv())
+        errors.tv[i] = is_definite ? standard.total_variation(wishart.bartlett(), shift) : 1;
     }
   }
 
  private:
-  Matrix root_, mean_root_, covariance_;
+  Matrix root_, turn_, covariance_;
   double rows_;
 };
 

@@ -4,7 +4,6 @@
 #include "gaussadvice/distances/product_distance.hpp"
 #include "gaussadvice/random/binomials.hpp"
 #include "gaussadvice/study/replicates.hpp"
-#include "gaussadvice/testing/product_test.hpp"
 
 namespace gaussadvice {
 
@@ -23,13 +22,12 @@ class ProductStudy {
 
   void run(const Key& first, Errors errors) const {
     const Vector& truth = counts_.chances();
-    Vector estimate(truth.size()), roots(truth.size());
+    Vector estimate(truth.size());
     for (Index i = 0; i < errors.count(); ++i) {
       counts_.draw(key_of(first, i, Stream::kMean), estimate);
       estimate /= counts_.trials();
       errors.l2[i] = (estimate - truth).norm();
-      signed_root_deviances(1, truth, estimate, roots);
-      errors.kl[i] = roots.squaredNorm() / 2;
+      errors.kl[i] = product_kl_divergence(truth, estimate);
       if (errors.has_tv()) errors.tv[i] = study_total_variation(truth, estimate, errors.kl[i]);
     }
   }
