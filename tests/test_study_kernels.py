@@ -1,5 +1,6 @@
 """The batches that run in the core, against the same methods called one replicate at a time."""
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from scipy import stats
 import gaussadvice as ga
 from cases import random_advice
 from gaussadvice import _core, study
+from races import studies
 from study_cases import assert_same
 
 MEAN_METHODS = [study.Empirical(), study.L1Ball(2), study.CrossValidatedLasso(3), study.Advised()]
@@ -76,7 +78,7 @@ def test_a_dense_block_gives_each_replicate_the_same_bits_wherever_it_is_cut(rng
     ("d", "n"),
     [(1, 2), (1, 50), (2, 3), (3, 10**6), (7, 8), (8, 20), (9, 5), (20, 100), (70, 75), (70, 5000)],
 )
-@pytest.mark.parametrize("form", ["diagonal", "dense"])
+@pytest.mark.parametrize("form", FORMS[1:])
 def test_the_empirical_gaussian(form, d, n, rng):
     truth = ga.Gaussian(rng.standard_normal(d), covariance_of(form, d, rng))
     scenario = study.Scenario(truth, truth, n, known_covariance=False)
@@ -141,3 +143,50 @@ def test_exact_binary_total_variation_is_the_sum_over_all_outcomes(pairs):
     assert _core.product_total_variation(p, q, 1e-4) == pytest.approx(
         abs(first - second).sum() / 2, abs=1e-13
     )
+
+
+@given(
+    st.lists(
+        st.tuples(*[st.sampled_from([0, 1e-200, 1e-9, 0.3, 0.3 + 1e-9, 1 - 1e-9, 1])] * 2),
+        min_size=1,
+        max_size=19,
+    )
+)
+def test_binary_kl_divergence_is_accurate_at_every_size(pairs):
+    def term(seen, expected):
+        return (
+            0 if seen == 0 else mpmath.inf if expected == 0 else seen * mpmath.log(seen / expected)
+        )
+
+    with mpmath.workdps(250):
+        chances = [(mpmath.mpf(p), mpmath.mpf(q)) for p, q in pairs]
+        exact = float(sum(term(p, q) + term(1 - p, 1 - q) for p, q in chances))
+    ours = ga.kl_divergence(*map(ga.BinaryProduct, np.array(pairs).T))
+    assert ours == pytest.approx(exact, rel=1e-6, abs=0)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 150), st.sampled_from([0, 1, 1e4]), st.booleans())
+def test_the_cross_validated_threshold_beats_every_other(seed, d, size, has_ties):
+    rng = np.random.default_rng(seed)
+    folds = size * (rng.random(d) < 0.2) + rng.standard_normal((4, d))
+    folds = folds.round() if has_ties else folds
+    trained = (folds.sum(axis=0) - folds) / 3
+    _, threshold = _core.cross_validated_lasso(folds, 8)
+    knots = np.sort(np.r_[0, abs(trained).ravel()])
+    others = np.r_[
+        threshold, knots, (knots[1:] + knots[:-1]) / 2, threshold * 0.999, threshold + 1e-3
+    ]
+    limits = others[:, None, None]
+    errors = np.square(trained - trained.clip(-limits, limits) - folds).sum(axis=(1, 2))
+    assert errors[0] <= errors.min() + 1e-13 * np.square(folds).sum()
+
+
+def test_each_race_computes_the_same_errors_on_both_sides():
+    """The rivals share no code with the core. The advised mean's is another estimator, as good."""
+    for race in studies.races():
+        table = race.ours.func(*race.ours.args, **race.ours.keywords | {"replicates": 200})
+        theirs = race.rival.func(
+            *race.rival.args[:-2], 100, np.random.default_rng(0), **race.rival.keywords
+        )
+        for name, values in zip(("l2_error", "kl", "tv"), theirs, strict=False):
+            assert stats.ttest_ind(table[name], values).pvalue > 1e-4, (race.job, name)
