@@ -76,3 +76,15 @@ TEST_CASE("a trend in a mean, and a scale in a covariance, are found") {
   REQUIRE(moved);
   CHECK(moved->covariance.isApprox(1.5 * advice, 0.01));
 }
+
+TEST_CASE("a Cholesky factor inverts, solves and whitens") {
+  for (const Index d : {1, 7, 8, 30}) {
+    const Matrix matrix = gram_of(random_rows(3 * d, d)), identity = Matrix::Identity(d, d);
+    Cholesky cholesky(d);
+    REQUIRE(cholesky.factor(matrix));
+    CHECK(matrix.lazyProduct(inverse_of(cholesky)).isApprox(identity, 1e-10));
+    CHECK(relative_to(cholesky, matrix).isApprox(identity, 1e-10));
+    const Vector b = random_vector(d);
+    CHECK((matrix * solved(cholesky, b)).isApprox(b, 1e-10));
+  }
+}

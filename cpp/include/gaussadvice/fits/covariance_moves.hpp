@@ -25,9 +25,10 @@ class CovarianceMoves {
   // `others` are further advices, which may be mixed in.
   CovarianceMoves(Matrix covariance, std::vector<Matrix> others)
       : covariance_(std::move(covariance)), others_(std::move(others)) {
-    const Eigen::LLT<Matrix> cholesky(covariance_);
-    if (cholesky.info() != Eigen::Success || dimension() < kLeastDimension) return;
-    precision_ = cholesky.solve(Matrix::Identity(dimension(), dimension()));
+    Cholesky cholesky(dimension());
+    if (dimension() < kLeastDimension || !cholesky.factor(covariance_)) return;
+    precision_ = inverse_of(cholesky);
+    log_determinant_ = cholesky.log_determinant();
     prepare_blend();
     prepare_spectrum();
     prepare_gains();
@@ -47,33 +48,32 @@ class CovarianceMoves {
     return moved;
   }
 
-  // Minus twice the log likelihood, up to a constant; infinite unless `covariance` is definite.
-  static double deviance(const Matrix& covariance, MatrixIn sample, double degrees) {
-    const Eigen::LLT<Matrix> cholesky(covariance);
-    if (cholesky.info() != Eigen::Success || !covariance.allFinite()) return HUGE_VAL;
-    const double log_determinant = 2 * cholesky.matrixLLT().diagonal().array().log().sum();
-    return degrees * (cholesky.solve(Matrix(sample)).trace() + log_determinant);
-  }
-
  private:
-  using Move = std::optional<MovedCovariance>;
+  // A move, and what it adds to minus twice the log likelihood for each degree of freedom.
+  struct Proposal {
+    MovedCovariance moved;
+    double deviance_change;
+  };
+  using MaybeProposal = std::optional<Proposal>;
   static constexpr Index kLeastDimension = 4, kSpectrumDegrees = 8, kGainDegrees = 16;
   enum BlendDirection { kScale, kWhiteNoise, kPower, kFirstOther };
 
-  Move best_move(MatrixIn sample, double degrees, const MovedCovariance& so_far) const {
+  std::optional<MovedCovariance> best_move(MatrixIn sample, double degrees,
+                                           const MovedCovariance& so_far) const {
     if (precision_.size() == 0) return {};
-    Move best;
-    std::optional<double> least;
-    for (const auto propose : {&CovarianceMoves::move_by_blend, &CovarianceMoves::move_spectrum,
-                               &CovarianceMoves::move_gains}) {
-      Move move = (this->*propose)(sample, degrees, so_far);
-      if (!move) continue;
-      if (!least) least = deviance(covariance_, sample, degrees);
-      const double score = deviance(move->covariance, sample, degrees) + move->price - so_far.price;
-      if (!(score < *least)) continue;
+    std::optional<MovedCovariance> best;
+    double least = 0;
+    const auto offer = [&](MaybeProposal proposal) {
+      if (!proposal || !proposal->moved.covariance.allFinite()) return;
+      const double score =
+          degrees * proposal->deviance_change + proposal->moved.price - so_far.price;
+      if (!(score < least)) return;
       least = score;
-      best = std::move(move);
-    }
+      best = std::move(proposal->moved);
+    };
+    offer(move_by_blend(sample, degrees, so_far));
+    offer(move_spectrum(sample, degrees, so_far));
+    offer(move_gains(sample, degrees, so_far));
     return best;
   }
 
@@ -91,9 +91,10 @@ class CovarianceMoves {
     std::vector<Matrix> directions{covariance_, Matrix::Identity(dimension(), dimension()),
                                    covariance_.cwiseProduct(log_correlations())};
     for (const Matrix& other : others_) directions.push_back(other - covariance_);
-    blend_duals_ = {precision_, precision_ * precision_};
+    const Padded precision = padded(precision_);
+    blend_duals_ = {precision_, transposed_product(precision, precision, true).matrix()};
     for (std::size_t j = kPower; j < directions.size(); ++j)
-      blend_duals_.push_back(precision_ * directions[j] * precision_);
+      blend_duals_.push_back(sandwich(precision, directions[j]));
     const Index count = static_cast<Index>(directions.size());
     blend_gram_.resize(count, count);
     for (Index i = 0; i < count; ++i)
@@ -103,7 +104,7 @@ class CovarianceMoves {
   }
 
   // One step of Gauss and Newton in the scale, white noise, that power and the other advices.
-  Move move_by_blend(MatrixIn sample, double degrees, MovedCovariance move) const {
+  MaybeProposal move_by_blend(MatrixIn sample, double degrees, MovedCovariance move) const {
     constexpr int kHalvings = 8;
     const Index count = blend_gram_.rows();
     Vector scores(count);
@@ -113,9 +114,12 @@ class CovarianceMoves {
         select_directions(degrees * blend_gram_, degrees * scores, FamilySizes(count, 1));
     if (found.price == 0) return {};
     Vector step = found.coefficients;
-    for (int halving = 0; halving < kHalvings; ++halving, step /= 2) {
+    Cholesky cholesky(dimension());
+    for (int halvings = 0; true; ++halvings) {
+      if (halvings == kHalvings) return {};
       move.covariance = blended(step);
-      if (Eigen::LLT<Matrix>(move.covariance).info() == Eigen::Success) break;
+      if (cholesky.factor(move.covariance)) break;
+      step /= 2;
     }
     const auto mixed = step.tail(count - kFirstOther);
     move.weights = (1 - mixed.sum()) * move.weights + mixed;
@@ -124,7 +128,8 @@ class CovarianceMoves {
     move.power *= std::exp(step[kPower]);
     move.risk += found.risk;
     move.price += found.price;
-    return move;
+    const double trace_change = (inverse_of(cholesky) - precision_).cwiseProduct(sample).sum();
+    return Proposal{std::move(move), trace_change + cholesky.log_determinant() - log_determinant_};
   }
 
   Matrix blended(VectorIn step) const {
@@ -149,11 +154,12 @@ class CovarianceMoves {
   }
 
   // The log variances along the eigenvectors are fitted as a mean, smooth in the log eigenvalue.
-  Move move_spectrum(MatrixIn sample, double degrees, MovedCovariance move) const {
+  MaybeProposal move_spectrum(MatrixIn sample, double degrees, MovedCovariance move) const {
     if (!spectrum_directions_) return {};
-    const Vector variances =
-        (sample * spectrum_.vectors).cwiseProduct(spectrum_.vectors).colwise().sum();
-    const Vector z = variance_scores(variances.cwiseQuotient(spectrum_.values), degrees);
+    const Padded images = transposed_product(padded(sample), padded(spectrum_.vectors));
+    const Vector variances = images.matrix().cwiseProduct(spectrum_.vectors).colwise().sum();
+    const Vector ratios = variances.cwiseQuotient(spectrum_.values);
+    const Vector z = variance_scores(ratios, degrees);
     Vector shrunk(z.size());
     const MeanFit found = fit_mean(z, *spectrum_directions_, shrunk);
     if (found.whole.risk == 0) return {};
@@ -162,14 +168,17 @@ class CovarianceMoves {
     move.spectrum = true;
     move.risk += found.whole.risk;
     move.price += price_of(found.directions, found.whole.risk - found.directions.risk);
-    return move;
+    const double trace_change = (ratios.cwiseQuotient(factors) - ratios).sum();
+    return Proposal{std::move(move), trace_change + factors.array().log().sum()};
   }
 
   // The Fisher information of the columns' log gains is I + P * covariance, entry by entry.
   void prepare_gains() {
     gain_information_ = precision_.cwiseProduct(covariance_);
     gain_information_.diagonal().array() += 1;
-    gain_inverse_ = gain_information_.llt().solve(Matrix::Identity(dimension(), dimension()));
+    Cholesky cholesky(dimension());
+    if (!cholesky.factor(gain_information_)) return;
+    gain_inverse_ = inverse_of(cholesky);
     gain_curves_ =
         polynomials(Vector::LinSpaced(dimension(), 0, 1), std::min(kGainDegrees, dimension() / 4));
     gain_curve_duals_ = gain_curves_ * gain_information_;
@@ -199,20 +208,24 @@ class CovarianceMoves {
   // Maximum likelihood: the inverse gains u minimise u' A u - 2 sum(log u). Damped Newton steps.
   static Vector likeliest_log_gains(const Matrix& products) {
     constexpr int kSteps = 30;
+    constexpr double kLeastDecrement = 1e-6;
+    Cholesky cholesky(products.rows());
     Vector inverse = Vector::Constant(products.rows(), 1);
     inverse *= std::sqrt(static_cast<double>(products.rows()) / products.sum());
     for (int step = 0; step < kSteps; ++step) {
       Matrix hessian = products;
       hessian.diagonal() += inverse.cwiseAbs2().cwiseInverse();
       const Vector gradient = products * inverse - inverse.cwiseInverse();
-      const Vector change = hessian.llt().solve(gradient);
+      if (!cholesky.factor(hessian)) break;
+      const Vector change = solved(cholesky, gradient);
       inverse -= change / std::max(2 * change.cwiseQuotient(inverse).maxCoeff(), 1.0);
-      if (!(gradient.dot(change) > 1e-6)) break;
+      if (!(gradient.dot(change) > kLeastDecrement)) break;
     }
     return -inverse.array().log();
   }
 
-  Move move_gains(MatrixIn sample, double degrees, MovedCovariance move) const {
+  MaybeProposal move_gains(MatrixIn sample, double degrees, MovedCovariance move) const {
+    if (gain_inverse_.size() == 0) return {};
     const Matrix products = precision_.cwiseProduct(sample);
     // One cheap step tells whether there is anything to find.
     const Vector first_step = gain_inverse_ * (products.rowwise().sum().array() - 1).matrix();
@@ -227,7 +240,9 @@ class CovarianceMoves {
     move.single_gains = std::max(move.single_gains, single.changed);
     move.risk += smooth.risk + single.risk;
     move.price += price_of(smooth, single.risk);
-    return move;
+    const Vector inverse = gains.cwiseInverse();
+    const double trace_change = inverse.dot(products * inverse) - products.sum();
+    return Proposal{std::move(move), trace_change + 2 * logs.sum()};
   }
 
   static double price_of(const Selection& smooth, double single_risk) {
@@ -237,6 +252,7 @@ class CovarianceMoves {
   Matrix covariance_;
   std::vector<Matrix> others_;
   Matrix precision_;  // Empty if no move can be made.
+  double log_determinant_ = 0;
   std::vector<Matrix> blend_duals_;
   Matrix blend_gram_;
   Spectrum spectrum_;
