@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "gaussadvice/base/products.hpp"
 #include "gaussadvice/summaries/batch_sums.hpp"
 
 namespace gaussadvice {
@@ -16,47 +17,49 @@ inline void whiten_products(MatrixIn sums, VectorIn shift, MatrixIn whitening, M
   const Index d = whitening.cols(), rank = whitening.rows();
   const bool lower = rank == d && whitening.isLowerTriangular(0);
   const bool diagonal = lower && whitening.isUpperTriangular(0);
-  const Vector scale = whitening.diagonal();
-  Padded transposed(d, rank);
-  transposed.matrix() = whitening.transpose();
+  const Eigen::RowVectorXd scale = whitening.diagonal();
+  const Padded transposed = padded(whitening.transpose());
 
-  const auto whiten = [&](Index begin, Index end) {
-    Padded centred(d, d), half(d, rank), whitened(rank, rank);
+  // Row i of the lower triangle of S - s shift' - shift s', for batch k.
+  const auto centred_row = [&](Index k, Index i) {
+    return sums.row(k).segment(product_row(d, i), i + 1) - shift[i] * sums.row(k).head(i + 1) -
+           sums(k, i) * shift.head(i + 1).transpose();
+  };
+  const auto store_row = [&](Index k, Index i, const auto& values) {
+    auto out = features.row(k).segment(product_row(rank, i), i + 1);
+    out = values;
+    out[i] *= std::sqrt(0.5);
+  };
+  const auto rescale = [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {
-      const auto first = sums.row(k).head(d);
+      features.row(k).head(d) = sums.row(k).head(d).cwiseProduct(scale);
       for (Index i = 0; i < d; ++i)
-        centred.matrix().row(i).head(i + 1) = sums.row(k).segment(product_row(d, i), i + 1) -
-                                              shift[i] * first.head(i + 1) -
-                                              first[i] * shift.head(i + 1).transpose();
-      if (diagonal) {
-        features.row(k).head(d) = first.cwiseProduct(scale.transpose());
-        for (Index i = 0; i < d; ++i)
-          whitened.matrix().row(i).head(i + 1) =
-              scale[i] *
-              centred.matrix().row(i).head(i + 1).cwiseProduct(scale.head(i + 1).transpose());
-      } else {
-        features.row(k).head(rank).noalias() = first * transposed.matrix();
-        mirror_lower(centred.matrix());
-        half.clear();
-        whitened.clear();
-        const auto depth = [&](Index last) {
-          return std::pair{Index{0}, lower ? std::min(last, d) : d};
-        };
-        add_product(
-            centred, transposed, false, [&](Index, Index, Index, Index j1) { return depth(j1); },
-            half);
-        add_product(
-            half, transposed, true, [&](Index, Index, Index, Index j1) { return depth(j1); },
-            whitened);
-      }
-      for (Index i = 0; i < rank; ++i) {
-        whitened.row(i)[i] *= std::sqrt(0.5);
-        std::copy_n(whitened.row(i), i + 1, &features(k, product_row(rank, i)));
-      }
+        store_row(k, i, scale[i] * centred_row(k, i).cwiseProduct(scale.head(i + 1)));
     }
   };
-  const Index work = d * d * (diagonal ? 8 : d);
-  parallel_ranges(sums.rows(), std::max<Index>(8 * detail::kWorkPerTask / work, 4), whiten);
+  const auto multiply = [&](Index begin, Index end) {
+    Padded centred(d, d), half(d, rank), whitened(rank, rank);
+    for (Index k = begin; k < end; ++k) {
+      features.row(k).head(rank).noalias() = sums.row(k).head(d) * transposed.matrix();
+      for (Index i = 0; i < d; ++i) centred.matrix().row(i).head(i + 1) = centred_row(k, i);
+      mirror_lower(centred.matrix());
+      if (lower) {
+        upper_sandwich(transposed, centred, half, whitened);
+      } else {
+        whitened = transposed_product(transposed_product(centred, transposed), transposed, true);
+      }
+      for (Index i = 0; i < rank; ++i) store_row(k, i, whitened.matrix().row(i).head(i + 1));
+    }
+  };
+  constexpr Index kWorkPerPiece = 8 * detail::kWorkPerTask, kFewestBatches = 4;
+  constexpr Index kCostOfRescaling = 8;  // An entry, in multiply-adds: memory is the limit.
+  const Index work = d * d * (diagonal ? kCostOfRescaling : d);
+  const Index grain = std::max(kWorkPerPiece / work, kFewestBatches);
+  if (diagonal) {
+    parallel_ranges(sums.rows(), grain, rescale);
+  } else {
+    parallel_ranges(sums.rows(), grain, multiply);
+  }
 }
 
 }  // namespace gaussadvice

@@ -14,17 +14,22 @@ namespace detail {
 template <class Apply>
 double largest_eigenvalue(Index size, const Apply& apply) {
   constexpr Index kSteps = 14;
+  constexpr double kExhausted = 1e-12;  // Below this, what is left of a vector is rounding.
   Vector diagonal(kSteps), below(kSteps), previous = Vector::Zero(size);
   // A chirp has some weight at every frequency, and needs no seed.
   Vector current = Vector::LinSpaced(size, 1, static_cast<double>(size)).array().square().sin();
   current.normalize();
   Index steps = 0;
-  for (double length = 0; steps < std::min(kSteps, size);) {
+  double length = 0;
+  while (steps < std::min(kSteps, size)) {
     Vector next = apply(current) - length * previous;
-    diagonal[steps] = next.dot(current);
-    next -= diagonal[steps] * current;
-    length = below[steps] = next.norm();
-    if (!(length > 1e-12 * std::abs(diagonal[steps++]))) break;
+    const double along = next.dot(current);
+    next -= along * current;
+    length = next.norm();
+    diagonal[steps] = along;
+    below[steps] = length;
+    ++steps;
+    if (!(length > kExhausted * std::abs(along))) break;
     previous = std::exchange(current, next / length);
   }
   Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
@@ -37,12 +42,12 @@ double largest_eigenvalue(Index size, const Apply& apply) {
 
 // The largest eigenvalue of the Gram matrix without its diagonal, over the number of batches.
 inline double loudest_seen(MatrixIn gram, const Dependence& moments) {
-  constexpr double kLongestBatch = 2.5, kManyDirections = 40;
+  constexpr double kShortestBatch = 0.1, kLongestBatch = 2.5, kManyDirections = 40;
   // Batches of unequal length pass for a direction. With many directions, each adds little to a
   // length, so all are made equal; otherwise only the longest are cut.
   const bool equalise = moments.trace_of_square * kManyDirections < square(moments.trace);
   const Vector lengths = gram.diagonal() / moments.trace;
-  const Eigen::ArrayXd cuts = equalise ? lengths.array().max(0.1).eval()
+  const Eigen::ArrayXd cuts = equalise ? lengths.array().max(kShortestBatch).eval()
                                        : (lengths.array() / kLongestBatch).max(1.0).eval();
   const Vector weights = cuts.rsqrt() * (equalise ? std::sqrt(cuts.mean()) : 1);
   const double eigenvalue = detail::largest_eigenvalue(gram.rows(), [&](const Vector& v) {

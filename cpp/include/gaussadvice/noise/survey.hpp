@@ -21,6 +21,7 @@ struct Survey {
   double trend = 0;  // If they are not mixed, as `trend_share` gives.
 };
 
+// The large-sample guarantee rests on these: run benchmarks/any_sampler.py after changing one.
 namespace survey_limits {
 inline constexpr double kCorrelation = 0.4;  // Neighbours that are more alike than this are merged.
 inline constexpr Index kFewestBatches = 16;
@@ -31,6 +32,8 @@ inline constexpr double kAlternating = 0.7;  // Below this part, the dependence 
 inline constexpr Index kProbeGroups[] = {4, 16};
 inline constexpr double kProbeScore = 3.5;
 inline constexpr Index kMostTailBatches = 24, kTailPart = 16;  // Hill's estimate uses the longest.
+inline constexpr Index kFewestTailBatches = 4;
+inline constexpr double kMostCorrelation = 0.9;  // Keeps the long-run variance finite.
 }  // namespace survey_limits
 
 namespace detail {
@@ -79,14 +82,15 @@ inline Index group_of_slow_direction(const Level& level, double loudest) {
 
 inline double tail_heaviness(Vector lengths) {
   using namespace survey_limits;
-  const Index count = std::clamp<Index>(lengths.size() / kTailPart, 4, kMostTailBatches);
+  const Index count =
+      std::clamp<Index>(lengths.size() / kTailPart, kFewestTailBatches, kMostTailBatches);
   std::nth_element(lengths.begin(), lengths.begin() + count, lengths.end(), std::greater<>());
   return (lengths.head(count).array().max(1e-300) / std::max(lengths[count], 1e-300)).log().mean();
 }
 
 // Long-run variance over variance, if correlations fall geometrically from that of neighbours.
 inline double persistence(double correlation) {
-  const double bounded = std::clamp(correlation, 0.0, 0.9);
+  const double bounded = std::clamp(correlation, 0.0, survey_limits::kMostCorrelation);
   return (1 + bounded) / (1 - bounded);
 }
 

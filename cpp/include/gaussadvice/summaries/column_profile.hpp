@@ -12,8 +12,14 @@ struct Range {
 
   void include(double value, Index column, double weight) {
     mean += weight * value;
-    if (value < least) least = value, least_at = column;
-    if (value > most) most = value, most_at = column;
+    if (value < least) {
+      least = value;
+      least_at = column;
+    }
+    if (value > most) {
+      most = value;
+      most_at = column;
+    }
   }
 };
 
@@ -45,11 +51,21 @@ class ColumnProfile {
       detail::for_entries<4>(strip, [=](Index j, const auto& values) {
         double a1 = s1[j], a2 = s2[j], a3 = s3[j], a4 = s4[j], moves = steps[j], previous = last[j];
         for (const double value : values) {
-          const double x = (value - centre[j]) * scale[j], xx = x * x;
-          a1 += x, a2 += xx, a3 += xx * x, a4 += xx * xx;
-          moves += square(x - std::exchange(previous, x));
+          const double x = (value - centre[j]) * scale[j];
+          const double xx = x * x;
+          a1 += x;
+          a2 += xx;
+          a3 += xx * x;
+          a4 += xx * xx;
+          moves += square(x - previous);
+          previous = x;
         }
-        s1[j] = a1, s2[j] = a2, s3[j] = a3, s4[j] = a4, steps[j] = moves, last[j] = previous;
+        s1[j] = a1;
+        s2[j] = a2;
+        s3[j] = a3;
+        s4[j] = a4;
+        steps[j] = moves;
+        last[j] = previous;
       });
     });
     count_ += rows.count;
@@ -71,7 +87,7 @@ class ColumnProfile {
       const double variance = r2 - m * m;
       const double unscaled = variance > 0 ? variance / state_(kScale, j) / state_(kScale, j) : 0;
       if (reference[j] == 0) {
-        if (all.stray < 0 && unscaled > square(1e-12 * state_(kCentre, j))) all.stray = j;
+        if (all.stray < 0 && unscaled > square(kRounding * state_(kCentre, j))) all.stray = j;
         continue;
       }
       const double third = r3 - m * (3 * r2 - 2 * m * m), inverse = variance > 0 ? 1 / variance : 0;
@@ -86,12 +102,15 @@ class ColumnProfile {
   }
 
  private:
+  static constexpr double kRounding = 1e-12;    // Of a constant column, relative to its level.
+  static constexpr double kLeastMove = 1e-300;  // Its reciprocal is finite.
+
   // The column's first move sets its scale, which keeps fourth powers in range in any units.
   template <class T>
   void choose_scale(const Rows<T>& rows, Index j) {
     for (Index i = 0; i < rows.count; ++i) {
       const double move = std::abs(rows(i, j) - state_(kCentre, j));
-      if (move < 1e-300) continue;
+      if (move < kLeastMove) continue;
       state_(kScale, j) = 1 / move;
       return;
     }
