@@ -8,7 +8,9 @@ from gaussadvice._base.types import Array
 from gaussadvice._inputs.rows import Table
 from gaussadvice._model.gaussian import Gaussian
 
-_ROWS, _WIDE_ROWS, _COLUMNS = 512, 96, 2048
+_ROWS = 512
+_WIDE, _WIDE_ROWS, _COLUMNS = 100, 96, 2048
+"""Beyond this width, diagonal noise is checked on fewer rows, and on so many columns at most."""
 
 
 @dataclass(slots=True)
@@ -24,7 +26,9 @@ class FirstRows:
         """Under a known diagonal covariance, only some columns, so that the cost stays O(d)."""
         if known is None or not known.spread.is_diagonal:
             return cls(np.zeros((_ROWS, dimension)))
-        return cls(np.zeros((_ROWS if dimension <= 100 else _WIDE_ROWS, min(dimension, _COLUMNS))))
+        return cls(
+            np.zeros((_ROWS if dimension <= _WIDE else _WIDE_ROWS, min(dimension, _COLUMNS)))
+        )
 
     @property
     def is_full(self) -> bool:
@@ -36,9 +40,13 @@ class FirstRows:
 
     def keep(self, table: Table) -> None:
         room, width = self.kept.shape
-        for chunk in table.rows(0, room - self.n).chunks():
-            self.kept[self.n : self.n + len(chunk)] = chunk.dense()[:, :: self.step][:, :width]
-            self.n += len(chunk)
+        if self.n == room:
+            return
+        first = table.rows(0, room - self.n)
+        is_dense = type(first.values) is np.ndarray
+        for rows in [first.values] if is_dense else map(Table.dense, first.chunks()):
+            self.kept[self.n : self.n + len(rows)] = rows[:, : width * self.step : self.step]
+            self.n += len(rows)
 
     def whitened(self, known: Gaussian) -> Array:
         """They are not centred on any particular point."""

@@ -17,6 +17,7 @@ from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 
 _FINGERPRINT_ROWS, _FINGERPRINT_COLUMNS = 8192, 4
+"""Repeated rows are sought in so many of the first rows, by so many columns."""
 _INDEPENDENCE_MARGIN = 1.1
 
 
@@ -77,7 +78,7 @@ class GaussianChecks:
 
     def _check_batches(self, model: Gaussian, n: int) -> str | None:
         scores = self.independence.scores
-        if not self.known and n < 2 * model.rank + 20:
+        if not self.known and n < laws.rows_to_whiten(model.rank):
             return None
         if scores.shape[1] == model.dimension:
             return check_independence(model.whitening.whiten(scores), _INDEPENDENCE_MARGIN)
@@ -97,7 +98,7 @@ class GaussianChecks:
                 return f"the noise leaves the support of the known covariance, of rank {rank}"
             lengths = np.square(standard - standard.mean(axis=0)).sum(axis=1)
             return laws.check_radii(special().chdtr(rank, lengths * len(rows) / (len(rows) - 1)))
-        if n < 2 * rank + 20:
+        if n < laws.rows_to_whiten(rank):
             return None
         # A row's distance by the sample's own moments has a beta law (Wilks).
         distances = (

@@ -24,6 +24,20 @@ from gaussadvice._model.covariance.base import Covariance
 ALARM = 1e-9
 _EXPONENT = math.log(2 / ALARM)
 
+_JOHN_MARGIN = 1.5
+"""John's statistic is chi-square in the limit. This covers its longer tail for square data."""
+_FEWEST_TIES, _FEWEST_TO_COUNT_VALUES = 8, 20
+"""Repeats are sought from so many ties in the first column, and two values from so many rows."""
+_REPEAT_MARGIN, _CHANCE_REPEATS = 3, 20
+"""Equal pairs of rows count from this many times what rounding explains, and so many more."""
+_LARGEST_TRACE = 1e150
+"""Its square is finite."""
+
+
+def rows_to_whiten(rank: int) -> int:
+    """From so many rows on, their own covariance whitens them without making them look tame."""
+    return 2 * rank + 20
+
 
 class Range(NamedTuple):
     """A statistic's average over the columns, and its extremes with their columns."""
@@ -51,9 +65,10 @@ class Columns:
     def outside(self, values: Range, low: float, high: float) -> tuple[float, str] | None:
         if low <= values.least and values.most <= high:
             return None
-        value, at = (
-            (values.most, values.most_at) if values.most > high else (values.least, values.least_at)
-        )
+        if values.most > high:
+            value, at = values.most, values.most_at
+        else:
+            value, at = values.least, values.least_at
         return value, f"column {name_of(self._labels, at)!r}"
 
 
@@ -143,7 +158,7 @@ class Roundness:
     def of(cls, standard: Array, alarm: float = ALARM) -> "Roundness":
         scale, trace_of_square = _core.scatter_traces(standard)
         degrees, rank = len(standard) - 1, standard.shape[1]
-        if not degrees * rank or not 0 < scale < 1e150:
+        if not degrees * rank or not 0 < scale < _LARGEST_TRACE:
             return cls(1, 0)
         short, cells = min(degrees, rank), degrees * rank
         statistic = cells / 2 * (short * trace_of_square / scale**2 - 1)
@@ -157,19 +172,21 @@ class Roundness:
 
 @lru_cache(maxsize=256)
 def _john_limits(size: int, alarm: float) -> tuple[float, float]:
-    """The law is chi-square in the limit. The margin covers its longer tail for square data."""
+    """The statistic's typical value, and its limit."""
     degrees = max(size * (size + 1) / 2 - 1, 1)
-    return degrees, 1.5 * chi_square_quantile(degrees, alarm) - degrees / 2
+    return degrees, degrees + _JOHN_MARGIN * (chi_square_quantile(degrees, alarm) - degrees)
 
 
 def check_repeats(columns: Array) -> str | None:
     """`columns` holds a few columns, one a row. Rounding explains some ties; are there more?"""
     ordered = np.sort(columns[0])
-    if np.count_nonzero(ordered[1:] == ordered[:-1]) < 8:
+    if np.count_nonzero(ordered[1:] == ordered[:-1]) < _FEWEST_TIES:
         return None
     ranges = np.ptp(columns, axis=1)
     columns = columns[ranges > 0] / ranges[ranges > 0, None]
-    if columns.shape[1] >= 20 and any(len(np.unique(column)) == 2 for column in columns):
+    if columns.shape[1] >= _FEWEST_TO_COUNT_VALUES and any(
+        len(np.unique(column)) == 2 for column in columns
+    ):
         return "a column takes only two values, so it is not Gaussian"
     if len(columns) == 1:  # One column can only repeat detectably in runs.
         columns = np.stack([columns[0, 1:], columns[0, :-1]])
@@ -183,6 +200,6 @@ def check_repeats(columns: Array) -> str | None:
         _, row_ids, repeats = np.unique(row_ids * n + ids, return_inverse=True, return_counts=True)
     volume = math.sqrt(max(np.linalg.det(correlation_of(np.cov(columns))), 1e-300))
     expected = pairs * min(math.prod(rates) / volume, *rates)
-    if repeats @ (repeats - 1) / 2 > 3 * expected + 20:
+    if repeats @ (repeats - 1) / 2 > _REPEAT_MARGIN * expected + _CHANCE_REPEATS:
         return f"{n - len(repeats):,} of {n:,} rows are repeated, so the rows are not independent"
     return None

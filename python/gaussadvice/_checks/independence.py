@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,13 +55,33 @@ def check_independence(standard: Array, margin: float) -> str | None:
     if count < _FEWEST_BATCHES or not rank:
         return None
     gram = _core.batch_gram(np.ascontiguousarray(standard), np.ones(rank))
-    exponent, degrees = math.log(2 * count / ALARM), (count - 1) * rank
-    ratio = gram.trace() / degrees
-    if abs(ratio - 1) > margin * 2 * (math.sqrt(exponent / degrees) + exponent / degrees):
+    limits = _limits(count, rank)
+    ratio = gram.trace() / ((count - 1) * rank)
+    if abs(ratio - 1) > margin * limits.of_ratio:
         return f"the means of batches vary {ratio:.2g} times as much as those of independent rows"
-    lags = np.subtract.outer(np.arange(count), np.arange(count)).clip(0).ravel()
-    sums = np.bincount(lags, gram.ravel() + rank / count)[1:]
-    pairs = np.arange(count - 1, 0, -1)
-    if (np.abs(sums) > margin * (np.sqrt(2 * pairs * rank * exponent) + 2 * exponent)).any():
+    sums = np.bincount(limits.lags, gram.ravel())[1:] + limits.centring
+    if (np.abs(sums) > margin * limits.of_sums).any():
         return "batches of rows are correlated with each other, so the rows are not independent"
     return None
+
+
+class _Limits(NamedTuple):
+    of_ratio: float
+    of_sums: Array
+    """For the lags from 1 on."""
+    centring: Array
+    """What taking out the columns' levels takes from each lag's sum."""
+    lags: Array
+    """Of each entry of the Gram matrix; 0 on and above its diagonal."""
+
+
+@lru_cache(maxsize=_BATCHES)
+def _limits(count: int, rank: int) -> _Limits:
+    exponent, degrees = math.log(2 * count / ALARM), (count - 1) * rank
+    pairs = np.arange(count - 1, 0, -1)
+    return _Limits(
+        of_ratio=2 * (math.sqrt(exponent / degrees) + exponent / degrees),
+        of_sums=np.sqrt(2 * pairs * rank * exponent) + 2 * exponent,
+        centring=pairs * rank / count,
+        lags=np.subtract.outer(np.arange(count), np.arange(count)).clip(0).ravel(),
+    )

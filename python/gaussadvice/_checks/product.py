@@ -18,6 +18,14 @@ _FEWEST_OUTCOMES = 10
 """A column with fewer ones, or fewer zeros, says too little to be checked."""
 _LEAST_BATCH_VARIANCE, _INDEPENDENCE_MARGIN = 0.25, 2.0
 _POWER_STEPS = 12
+_SPECTRUM_MARGIN = 1.15
+"""Widens a bound for normals, for the skew of rare bits."""
+_LEAST_TOTAL_VARIANCE = 100
+"""The rows' sums are checked only if all the bits kept have this much variance."""
+_LARGEST_EVEN_SCORE = 3
+"""Successive rows are compared in the columns whose standardised values stay below this."""
+_REPEAT_MARGIN, _CHANCE_REPEATS = 3, 30
+"""Repeated rows count from this many times what chance would give, and so many more."""
 
 
 @dataclass(slots=True)
@@ -69,8 +77,10 @@ class ProductChecks:
             direction /= np.linalg.norm(direction)
             image = standard @ direction
             direction = image @ standard
-        # Davidson and Szarek's bound for normals, with a margin for the skew of rare bits.
-        limit = 1.15 * (math.sqrt(n) + math.sqrt(count)) + math.sqrt(-2 * math.log(ALARM))
+        # Davidson and Szarek's bound.
+        limit = _SPECTRUM_MARGIN * (math.sqrt(n) + math.sqrt(count)) + math.sqrt(
+            -2 * math.log(ALARM)
+        )
         if np.linalg.norm(image) > limit:
             return "a group of columns is correlated, so the bits are not independent"
         return None
@@ -80,7 +90,7 @@ class ProductChecks:
         bits = self.first.rows
         sums, rates = bits.sum(axis=1), pool.tallies[: bits.shape[1]] / pool.n
         n, variance = len(sums), float((rates * (1 - rates)).sum())
-        if n * variance < 100:
+        if n * variance < _LEAST_TOTAL_VARIANCE:
             return None
         ratio, exponent = float(sums.var()) / variance, math.log(2 * n / ALARM)
         # The fourth cumulant of a sum of bits is at most its variance.
@@ -117,16 +127,16 @@ class ProductChecks:
                 for k in np.unravel_index(excess.argmax(), excess.shape)
             )
             return f"columns {a!r} and {b!r} are correlated, so the bits are not independent"
-        even = standard[:, largest < 3]
+        even = standard[:, largest < _LARGEST_EVEN_SCORE]
         if not even.size:
             return None
         serial = float(np.vdot(even[1:], even[:-1])) + even.shape[1]
-        if abs(serial) > limit(even.size, 1, np.array(9)):
+        if abs(serial) > limit(even.size, 1, np.array(_LARGEST_EVEN_SCORE**2)):
             return "successive rows are correlated, so the rows are not independent"
         # Renyi's collision entropy says how many equal pairs of rows chance would give.
         expected = n * n / 2 * float(np.prod(rate**2 + (1 - rate) ** 2))
         repeats = n - len(np.unique(np.packbits(bits[:, columns], axis=1), axis=0))
-        if repeats > 3 * expected + 30:
+        if repeats > _REPEAT_MARGIN * expected + _CHANCE_REPEATS:
             return (
                 f"{repeats:,} of the first {n:,} rows are repeated, so the rows are not independent"
             )

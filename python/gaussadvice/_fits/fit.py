@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from gaussadvice._base.types import Array
+from gaussadvice._base.types import Advice, Advices, Array
 from gaussadvice._model.distances import Distribution
 
 D = TypeVar("D", bound=Distribution)
+D_co = TypeVar("D_co", bound=Distribution, covariant=True)
 T = TypeVar("T")
+
+_LEAST_SHOWN_WEIGHT = 0.005
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +37,8 @@ class Correction:
 
 
 @dataclass(frozen=True, slots=True)
-class Fit(Generic[D]):
-    candidate: D
+class Fit(Generic[D_co]):
+    candidate: D_co
     """The advice itself if the samples give no reason to change it."""
     risk: float
     """Its predicted squared error, in units of the noise of one coordinate of the sample mean."""
@@ -44,12 +47,12 @@ class Fit(Generic[D]):
     """How many coordinates' worth of the sample it follows."""
 
 
-def as_advices(advice: Any, convert: Callable[[Any], D]) -> tuple[D, ...]:
+def as_advices(advice: Advices, convert: Callable[[Advice], D]) -> tuple[D, ...]:
     """None, one piece of advice or a list of them, with their columns in the order of the first."""
     if advice is None:
         return ()
     if not isinstance(advice, list | tuple):
-        return (convert(advice),)
+        return (convert(cast(Advice, advice)),)
     if not advice:
         raise ValueError("the list of advice is empty; pass None to do without")
     pieces = [convert(piece) for piece in advice]
@@ -67,10 +70,12 @@ def counted(count: float, singular: str, plural: str) -> str:
     return f"{count:,.0f} {singular if round(count) == 1 else plural}"
 
 
-def mixture_phrases(weights: "Sequence[float] | Array") -> tuple[str, ...]:
+def mixture_phrases(weights: Sequence[float] | Array) -> tuple[str, ...]:
     if weights[0] == 1:
         return ()
-    parts = [f"{w:.2g} of advice {k}" for k, w in enumerate(weights) if abs(w) >= 0.005]
+    parts = [
+        f"{w:.2g} of advice {k}" for k, w in enumerate(weights) if abs(w) >= _LEAST_SHOWN_WEIGHT
+    ]
     return (f"a mix of {' and '.join(parts)}",)
 
 

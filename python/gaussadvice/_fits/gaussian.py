@@ -18,6 +18,9 @@ _PLAINER = 4
 """In a near tie, a few parameters are the plainer account."""
 _ROUNDS = 5
 """The most moves, such as a change of scale, that one fit makes."""
+_RISK_WORTH_A_RETRY = 0.25
+"""For each column. If moves leave more than this, the fit is also tried without them."""
+_LEAST_NOISE = 1e-12
 
 
 def _moves_of(advices: Sequence[Gaussian]) -> _core.CovarianceMoves:
@@ -54,7 +57,7 @@ class GaussianFitter:
         advice = self._advices[start]
         fit_mean, moves = self._tools([self._advices[k] for k in order], start)
         spread = _fit_covariance(advice, moves, sample, degrees)
-        centre = fit_mean(moments, noise * max(spread.noise, 1e-12))
+        centre = fit_mean(moments, noise * max(spread.noise, _LEAST_NOISE))
         weights = np.empty(count)
         weights[order] = _weights(spread, centre, by_mean=self._share_a_covariance())
         if spread.risk + centre.risk == 0:
@@ -95,9 +98,8 @@ def mixed_advice(advices: Sequence[Gaussian], moments: Moments) -> tuple[Gaussia
     mean = weights @ [advice.location for advice in advices]
     covariance = np.tensordot(weights, [advice.spread.matrix for advice in advices], 1)
     correction = Correction(mixture_phrases(weights), 0, tuple(weights.tolist()))
-    return Gaussian.from_arrays(
-        mean, covariance, advices[0].labels, *advices[0].precisions
-    ), correction
+    mixed = Gaussian.from_arrays(mean, covariance, advices[0].labels, *advices[0].precisions)
+    return mixed, correction
 
 
 def likeliest(advices: Sequence[Gaussian], sample: Array) -> int:
@@ -123,10 +125,9 @@ def _fit_covariance(
     fits = []
     if moved:
         base = Gaussian.from_arrays(advice.location, moved.covariance, None)
-        fits += (
-            [_fit_entries(base, advice, sample, degrees, moved)] if base.rank == advice.rank else []
-        )
-    if not fits or fits[0].changed or fits[0].risk > advice.rank / 4:
+        if base.rank == advice.rank:
+            fits.append(_fit_entries(base, advice, sample, degrees, moved))
+    if not fits or fits[0].changed or fits[0].risk > _RISK_WORTH_A_RETRY * advice.rank:
         fits.append(_fit_entries(advice, advice, sample, degrees, None))
     return min(fits, key=lambda fit: fit.score)
 

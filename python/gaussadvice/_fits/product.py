@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,18 @@ _FEWEST_FOR_CURVES = 30
 _LEAST_VARIANCE = 1e-6
 _FURTHEST_MOVE = 1e3
 """Curves change no probability by more than this factor, so none becomes impossible."""
+_GROSS_SCORE = 4
+"""Plus the root of the log of the dimension: such a score counts however rare its outcome is."""
+_LARGEST_SCORE = 1e6
+_PRIOR_COUNT = 0.25
+"""Added to the ones and to the zeros, so that no fitted probability is 0 or 1."""
+
+
+class _ShrunkBits(NamedTuple):
+    p: Array
+    risk: float
+    changed: float
+    evidence: float
 
 
 def _deviations(advices: Sequence[BinaryProduct]) -> Array:
@@ -28,9 +41,8 @@ def _deviations(advices: Sequence[BinaryProduct]) -> Array:
 
 def _curves_of(advices: Sequence[BinaryProduct]) -> tuple[Curves, Array]:
     deviations = _deviations(advices)
-    return Curves(
-        [advice.probabilities for advice in advices], lambda rows: rows / deviations
-    ), deviations
+    vectors = [advice.probabilities for advice in advices]
+    return Curves(vectors, lambda rows: rows / deviations), deviations
 
 
 class ProductFitter:
@@ -42,41 +54,37 @@ class ProductFitter:
         """`noise` is the variance of the counts over that of independent rows."""
         advice, n = self._advices[0], counts.n / noise
         frequencies, unit = counts.tallies / counts.n, 1 / math.sqrt(n)
-        along, found = self._curves.directions.fit(
-            (frequencies - advice.probabilities) / self._deviations / unit
-        )
-        p, risk, changed, evidence = _shrink_bits(frequencies, n, advice.probabilities)
-        is_curved = found.price and n * self._deviations @ self._deviations >= _FEWEST_FOR_CURVES
-        if is_curved:
-            q = advice.probabilities
+        q = advice.probabilities
+        along, found = self._curves.directions.fit((frequencies - q) / self._deviations / unit)
+        best, used = _shrink_bits(frequencies, n, q), _core.Selection()
+        if found.price and n * self._deviations @ self._deviations >= _FEWEST_FOR_CURVES:
             base = q + along * unit * self._deviations
             base = base.clip(q / _FURTHEST_MOVE, 1 - (1 - q) / _FURTHEST_MOVE)
-            both = _shrink_bits(frequencies, n, base)
-            if is_curved := both[-1] - found.price / 2 > evidence:
-                p, risk, changed, _ = both
-        if not is_curved and not risk:
+            curved = _shrink_bits(frequencies, n, base)
+            if curved.evidence - found.price / 2 > best.evidence:
+                best, used = curved, found
+        if not used.price and not best.risk:
             return Fit(advice, 0, Correction.none(len(self._advices)))
-        used = found if is_curved else _core.Selection()
-        correction = self._curves.describe(used, unit, changed, risk > 0)
-        return Fit(
-            BinaryProduct.unchecked(p, advice.labels), max(risk, changed) + used.risk, correction
-        )
+        correction = self._curves.describe(used, unit, best.changed, best.risk > 0)
+        risk = max(best.risk, best.changed) + used.risk
+        return Fit(BinaryProduct.unchecked(best.p, advice.labels), risk, correction)
 
 
-def _shrink_bits(frequencies: Array, n: float, q: Array) -> tuple[Array, float, float, float]:
-    """The probabilities, their risk, how many moved, and the evidence for the fit."""
-    scores = _core.signed_root_deviances(n, n * frequencies, q).clip(-1e6, 1e6)
-    is_gross = np.abs(scores) > 4 + math.sqrt(math.log(len(q)))
+def _shrink_bits(frequencies: Array, n: float, q: Array) -> _ShrunkBits:
+    scores = _core.signed_root_deviances(n, n * frequencies, q).clip(
+        -_LARGEST_SCORE, _LARGEST_SCORE
+    )
+    is_gross = np.abs(scores) > _GROSS_SCORE + math.sqrt(math.log(len(q)))
     judged = (n * q * (1 - q) >= _FEWEST_JUDGED) | is_gross
     shrunk, found = _core.shrink(scores[judged])
     evidence = found.evidence - float(np.square(scores[~judged]).sum()) / 2
     if found.risk == 0:
-        return q, 0, 0, evidence
+        return _ShrunkBits(q, 0, 0, evidence)
     # Scores are nearly linear in the arcsine of the root, where the noise is constant.
-    smoothed = (n * frequencies + 0.25) / (n + 0.5)
+    smoothed = (n * frequencies + _PRIOR_COUNT) / (n + 2 * _PRIOR_COUNT)
     start, seen = (np.arcsin(np.sqrt(p[judged])) for p in (q, smoothed))
     agrees = shrunk * scores[judged] > 0
     kept = np.divide(shrunk, scores[judged], out=np.zeros_like(shrunk), where=agrees)
     p = q.copy()
     p[judged] = np.sin(start + kept.clip(max=1) * (seen - start)) ** 2
-    return p, found.risk, found.changed, evidence
+    return _ShrunkBits(p, found.risk, found.changed, evidence)

@@ -18,6 +18,9 @@ RARE_COUNT = 8
 """A bit with fewer independent ones, or zeros, than this is beyond the normal approximation."""
 _FALLING_VARIANCES = 1.8
 """Several variances that fall, with a shift, act as a shift of r^2 / (1 - this r^2) at worst."""
+_FAIR_VARIANCE = 0.25
+_LARGEST_EXPONENT = 10
+"""Far past where a bound reaches 1, and far short of overflow."""
 
 
 class Metric:
@@ -48,7 +51,8 @@ class Metric:
 
     def completed(self, noise: Noise, batches: BatchSums) -> Noise:
         """With what the batches' inner products cannot show."""
-        return noise if batches.whole.any() else replace(noise, trouble=CONSTANT)
+        has_moved = batches.whole[-1].any() or batches.whole.any()  # The first is nearly free.
+        return noise if has_moved else replace(noise, trouble=CONSTANT)
 
 
 class MeanMetric(Metric):
@@ -70,16 +74,19 @@ class MeanMetric(Metric):
 
     def completed(self, noise: Noise, batches: BatchSums) -> Noise:
         """A column that has not moved may hide a rare event, so it gets the yardstick's noise."""
+        if batches.whole[-1].all():
+            return noise
         unmoved = (batches.whole[-1] == 0) & (self._yardstick.varying[0] > 0)
         silent = np.count_nonzero(~batches.whole[:, unmoved].any(axis=0))
-        if silent:
-            noise = replace(
-                noise,
-                trace=noise.trace + silent,
-                trace_of_square=noise.trace_of_square + silent,
-                loudest=max(noise.loudest, 1),
-            )
-        return super().completed(noise, batches) if silent else noise
+        if not silent:
+            return noise
+        noise = replace(
+            noise,
+            trace=noise.trace + silent,
+            trace_of_square=noise.trace_of_square + silent,
+            loudest=max(noise.loudest, 1),
+        )
+        return super().completed(noise, batches)
 
 
 class GaussianMetric(Metric):
@@ -124,8 +131,8 @@ class BitMetric(Metric):
     """Bits over their deviations under a candidate, with a floor for those that are rare."""
 
     def __init__(self, p: Array, n: int, inflation: float) -> None:
-        variances, floor = p * (1 - p), RARE_COUNT * max(inflation, 1) / n
-        floor = min(floor, 0.25)
+        variances = p * (1 - p)
+        floor = min(RARE_COUNT * max(inflation, 1) / n, _FAIR_VARIANCE)
         self._scale, self.features = 1 / np.sqrt(np.maximum(variances, floor)), len(p)
         self._rare = int(np.count_nonzero(variances < floor))
         self._floored = self._rare * floor
@@ -136,7 +143,7 @@ class BitMetric(Metric):
 
     def total_variation(self, squared_error: float) -> float:
         """Common bits by their chi-square divergence, and rare ones by their l1 distance."""
-        common = math.expm1(min(squared_error, 10)) / 4
+        common = math.expm1(min(squared_error, _LARGEST_EXPONENT)) / 4
         return min(math.sqrt(common + self._floored * squared_error), 1.0)
 
     def whiten_batches(self, sums: Array) -> tuple[Array, Array]:

@@ -7,20 +7,26 @@ from typing import NamedTuple
 from gaussadvice import _core
 from gaussadvice._base.laws import special
 
+# The large-sample guarantee rests on these: run benchmarks/any_sampler.py after changing one.
 FEWEST_ROWS = 32
 """No noise can be measured on fewer."""
 FEWEST_DEGREES = 10
 """A noise level that is less certain than a chi-square with this many degrees supports no bound."""
 HIDDEN_PART = 0.2
 """Of the variance that a direction could hide, this part is assumed along any error."""
-_HOPED_PART = 0.1
-"""With perfect advice, chance often leaves no more than this part."""
 _HEAVIEST_TAIL = 1.1
 """By Hill's estimate. At 1 the features have no variance, and the estimate runs a little high."""
 SAFE_DEGREES = 35
 """Tails without a variance hardly ever leave this many, and rare events soon do."""
+
+# Tuning.
+_HOPED_PART = 0.1
+"""With perfect advice, chance often leaves no more than this part of what could be hidden."""
 _DRIFT = 0.97
 """The share of a straight line in the batches' structure from which it is called a drift."""
+
+# These only keep the arithmetic finite.
+_TINY, _MOST_DEGREES = 1e-300, 1e9
 
 UNMIXED = (
     "the rows depend on each other over much of their number, as in a chain that has not mixed"
@@ -118,7 +124,7 @@ class Noise:
         """
         loudest = min(self.loudest, math.sqrt(self.trace_of_square))
         rest = self.trace_of_square - loudest**2
-        least = loudest**3 + rest * min(rest / max(self.trace - loudest, 1e-300), loudest)
+        least = loudest**3 + rest * min(rest / max(self.trace - loudest, _TINY), loudest)
         scale = math.sqrt(least / self.trace_of_square * loudest)
         freedom = self.trace_of_square / scale**2
         return self.trace - scale * freedom, scale, freedom
@@ -136,7 +142,7 @@ class Noise:
         if math.isinf(self.degrees):
             return 1.0
         f, degrees = self.dimension, max(self.degrees / 2, 1)
-        beta = max(float(special().betaincinv(degrees / 2, f / 2, share)), 1e-300)
+        beta = max(float(special().betaincinv(degrees / 2, f / 2, share)), _TINY)
         return max(degrees * (1 / beta - 1) / float(special().chdtri(f, share)), 1)
 
     def pvalue(self, excess: float) -> float:
@@ -147,7 +153,7 @@ class Noise:
         if excess < 0:  # More skew is safe in the upper tail, but would cut the lower one short.
             scale, freedom = self.trace_of_square / self.trace, self.dimension
         ratio = max(1 + excess / (scale * freedom), 0)
-        degrees = min(self.degrees * freedom / self.dimension, 1e9)
+        degrees = min(self.degrees * freedom / self.dimension, _MOST_DEGREES)
         return float(special().fdtrc(freedom, degrees, ratio))
 
     def of_error_estimate(
@@ -167,7 +173,7 @@ class Noise:
         square, loudest = self.off_axis if self.axis else (self.trace_of_square, self.loudest)
         rest = max(square - loudest**2, 0)
         # tr K^3 is least when the other eigenvalues are all equal.
-        cube = rest * min(rest / max(self.trace - self.axis - loudest, 1e-300), loudest)
+        cube = rest * min(rest / max(self.trace - self.axis - loudest, _TINY), loudest)
         return _core.ErrorNoise(
             loudest / n,
             2 * (rest + square * near / (1 - near)) / n**2,
@@ -184,5 +190,5 @@ class Noise:
         if not self.trace:
             return ANY_DIRECTION
         square = self.off_axis[0] if self.axis else self.trace_of_square
-        usual = square / max(self.trace - self.axis, 1e-300)
+        usual = square / max(self.trace - self.axis, _TINY)
         return Direction(usual, _HOPED_PART * math.sqrt(square / batches))

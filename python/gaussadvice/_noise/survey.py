@@ -11,6 +11,7 @@ from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.metrics import Metric
 from gaussadvice._noise.noise import ANY_DIRECTION, DRIFTING, HIDDEN_PART, UNMIXED, Direction, Noise
 
+# The large-sample guarantee rests on these: run benchmarks/any_sampler.py after changing one.
 _SILENCE = 1e-18
 """Whitened batches that differ by less than this, squared, differ by rounding alone."""
 _LOUD_AXIS, _WORTH_SPLITTING, _FEWEST_TO_SPLIT = 0.6, 1.3, 16
