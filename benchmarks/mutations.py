@@ -25,7 +25,7 @@ MUTATIONS = {
     ),
     "a test sees the whole pool": (
         "_learners/exact/procedure.py",
-        "= pool._since(trial.earlier), trial",
+        "= pool.since(trial.earlier), trial",
         "= pool, trial",
     ),
     "each look gets the whole share": ("_learners/exact/attempts.py", "part * share)", "share)"),

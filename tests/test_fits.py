@@ -193,3 +193,37 @@ def test_a_fit_that_returns_no_distribution_is_named(returned, message):
     with pytest.raises((TypeError, ValueError), match=message) as caught:
         ga.learn_mean(sampler(standard(300)), standard(300), epsilon=0.1, fit=lambda *_: returned)
     assert caught.value.learner.n_samples > 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_under_correlated_noise_the_order_of_the_columns_does_not_matter(seed):
+    """Below 16 columns no curve is fitted along them; above, the error is no curve."""
+    rng, d = np.random.default_rng(seed), (12, 60)[seed % 2]
+    order = rng.permutation(d)
+    covariance = (0.97 ** np.abs(np.subtract.outer(range(d), range(d))))[np.ix_(order, order)]
+    shift = np.where(np.arange(d) < d // 6, rng.normal(0, 0.3, d), 0)
+    rows = ga.Gaussian(shift, covariance).sample(40, rng)
+
+    def estimate(columns):
+        advice = ga.Gaussian(np.zeros(d), covariance[np.ix_(columns, columns)])
+        return ga.estimate_mean(rows[:, columns], advice).distribution.mean[np.argsort(columns)]
+
+    expected = estimate(np.arange(d))
+    assert expected.any()
+    for _ in range(10):
+        np.testing.assert_allclose(estimate(rng.permutation(d)), expected, atol=1e-8)
+
+
+def test_a_costly_fit_is_not_repeated_on_advice_that_is_wrong_everywhere(rng):
+    truth, unrelated = random_advice(100, rng), random_advice(100, rng)
+    result = ga.learn_gaussian(ga.simulate(truth, rng), unrelated, epsilon=0.1)
+    assert [step.action for step in result.rounds] == ["fit", "fallback"]
+    assert ga.total_variation(result.distribution, truth) <= 0.1
+
+
+def test_advice_that_is_far_off_in_many_directions_is_still_repaired(rng):
+    factors = rng.standard_normal((100, 10))
+    truth = ga.Gaussian(np.zeros(100), np.eye(100) + factors @ factors.T)
+    result = ga.learn_gaussian(ga.simulate(truth, rng), ga.Gaussian(np.zeros(100)), epsilon=0.1)
+    assert result.route == "optimized"
+    assert result.savings > 2

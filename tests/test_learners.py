@@ -226,3 +226,30 @@ assert ga.learn_mean(chunks, advice, epsilon=0.1).n_samples == 24
 def test_a_bad_fit_cannot_break_the_exact_guarantee(learn, d, fit):
     truth = just_outside("dense", d, 0.1)
     assert_rate_at_most(misses(learn, truth, standard(d), 200, 0.1, fit=fit), 0.05)
+
+
+@pytest.mark.parametrize("learn", [ga.learn_mean, ga.learn_gaussian, ga.learn_product])
+@pytest.mark.parametrize("exact", [True, False])
+def test_an_epsilon_that_cannot_be_computed_with_is_refused(learn, exact):
+    truth = ga.BinaryProduct([0.4] * 5) if learn is ga.learn_product else ga.Gaussian(np.zeros(5))
+    with pytest.raises(ValueError, match="epsilon must be at least"):
+        learn(ga.simulate(truth, 0), truth, epsilon=1e-200, exact=exact)
+
+
+def test_more_bits_than_can_be_counted_are_refused():
+    truth = ga.BinaryProduct([0.4] * 5)
+    with pytest.raises(ValueError, match=r"too many to count.*larger epsilon"):
+        ga.learn_product(ga.simulate(truth, 0), truth, epsilon=1e-12)
+
+
+@pytest.mark.parametrize("learn", [ga.learn_mean, ga.learn_gaussian])
+@pytest.mark.parametrize("source", ["simulated", "exact rows", "rows"])
+def test_a_low_rank_covariance_serves_as_truth_and_as_advice(rng, tmp_path, learn, source):
+    spread = ga.Covariance.low_rank(rng.standard_normal((30, 2)), rng.uniform(0.5, 2, 30))
+    truth, advice = ga.Gaussian(np.eye(30)[0], spread), ga.Gaussian(np.zeros(30), spread)
+    draw = ga.simulate(truth, rng) if source == "simulated" else lambda n: truth.sample(n, rng)
+    options = {"epsilon": 0.15, "exact": source != "rows", "checkpoint": tmp_path / "learner"}
+    result = learn(draw, advice, **options)
+    assert result.certified
+    assert ga.total_variation(result.distribution, truth) <= 0.15
+    assert learn(draw, advice, **options).n_samples == result.n_samples

@@ -69,7 +69,7 @@ def test_a_gaussians_features_have_the_length_of_its_error(rng, form, d):
     if form == "singular":
         candidate = ga.Gaussian(candidate.mean, root @ root.T)
     rows = candidate.sample(40, rng)
-    batches, z = batches_of(rows, 64, True), candidate._whitening.whiten(rows - candidate.mean)
+    batches, z = batches_of(rows, 64, True), candidate.whitening.whiten(rows - candidate.mean)
     features = GaussianMetric(candidate, batches.origin).whiten(batches.whole)
     products = z[:, :, None] * z[:, None]
     expected = (

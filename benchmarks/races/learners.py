@@ -1,4 +1,8 @@
-"""The learners and the published algorithms, against drawing every row without advice."""
+"""The learners and the published algorithms, against drawing every row without advice.
+
+A race on a sampler counts the sampler's time on both sides. NumPy's are far quicker than any
+simulator that needs advice, so these show the learners' own cost at its worst.
+"""
 
 from functools import partial
 
@@ -6,76 +10,117 @@ import numpy as np
 
 import gaussadvice as ga
 import rivals
-from cases import correlated_pairs, sparse_shift
+from cases import correlated_pairs, random_advice, sparse_shift
 from races.data import normals, rng, standard
 from timing import Race
 
+# The rows that the plain estimate needs for a total variation of 0.1.
+MEAN_ROWS, GAUSSIAN_ROWS, PRODUCT_ROWS = 8758, 84_000, 33_000
 
-def races():
-    advice, source = standard(500), ga.simulate(standard(500), rng)
 
-    def average(n):
-        return sum(normals(151, 500).sum(axis=0) for _ in range(n // 151)) / n
+def average(n):
+    """In chunks that stay in cache."""
+    return sum(normals(151, 500).sum(axis=0) for _ in range(n // 151)) / n
 
+
+def means():
+    advice = standard(500)
+    plain = f"draw and average {MEAN_ROWS:,} rows", partial(average, MEAN_ROWS)
+    learn = partial(ga.learn_mean, advice=advice, epsilon=0.1)
     shifts = {
         "perfect": np.zeros(500),
         "1% wrong": sparse_shift(500, 0.01, rng),
         "useless": rng.standard_normal(500),
     }
     for name, shift in shifts.items():
-        simulated = ga.simulate(ga.Gaussian(shift), rng)
-        yield Race(
-            "`learn_mean`, simulated",
-            f"d = 500, {name}",
-            partial(ga.learn_mean, simulated, advice, epsilon=0.1),
-            "draw and average 8,758 rows",
-            partial(average, 8758),
-        )
+        source = ga.simulate(ga.Gaussian(shift), rng)
+        yield Race("`learn_mean`, simulated", f"d = 500, {name}", partial(learn, source), *plain)
     yield Race(
         "`learn_mean`, NumPy sampler",
         "d = 500, 1% wrong",
-        partial(ga.learn_mean, lambda n: normals(n, 500) + shifts["1% wrong"], advice, epsilon=0.1),
-        "draw and average 8,758 rows",
-        partial(average, 8758),
+        partial(learn, lambda n: normals(n, 500) + shifts["1% wrong"]),
+        *plain,
     )
     yield Race(
         "`test_and_optimize_mean`, simulated",
         "d = 500",
-        partial(ga.test_and_optimize_mean, source, advice, epsilon=0.1),
-        "draw and average 8,758 rows",
-        partial(average, 8758),
+        partial(ga.test_and_optimize_mean, ga.simulate(advice, rng), advice, epsilon=0.1),
+        *plain,
     )
+
+
+def single_rows():
+    """The alternative gets rows in the same way, and needs more of them."""
+    advice = ga.Gaussian(sparse_shift(500, 0.01, rng))
+
+    def rows():
+        while True:
+            yield rng.standard_normal(500)
+
+    def told():
+        learner = ga.MeanLearner(advice, epsilon=0.1)
+        while not learner.done:
+            learner.tell(rng.standard_normal(500))
+        return learner.result()
+
+    def running_sum():
+        total = np.zeros(500)
+        for _ in range(MEAN_ROWS):
+            total += rng.standard_normal(500)
+        return total / MEAN_ROWS
+
+    size, plain = "d = 500, 1% wrong", (f"draw and add {MEAN_ROWS:,} single rows", running_sum)
+    learn = partial(ga.learn_mean, advice=advice, epsilon=0.1)
+    yield Race("`learn_mean`, single rows", size, lambda: learn(rows()), *plain)
+    yield Race("`MeanLearner.tell`, single rows", size, told, *plain)
+
+
+def gaussians():
     pairs, draw = ga.Gaussian(np.zeros(100), correlated_pairs(100, rng)), partial(normals, d=100)
-    plain = "moments of 84,000 rows", partial(rivals.empirical_gaussian, draw, 84_000)
+    plain = (
+        f"moments of {GAUSSIAN_ROWS:,} rows",
+        partial(rivals.empirical_gaussian, draw, GAUSSIAN_ROWS),
+    )
+    options = {"advice": standard(100), "epsilon": 0.1}
     yield Race(
         "`learn_gaussian`, simulated",
         "d = 100, pairs",
-        partial(ga.learn_gaussian, ga.simulate(pairs, rng), standard(100), epsilon=0.1),
+        partial(ga.learn_gaussian, ga.simulate(pairs, rng), **options),
         *plain,
     )
     yield Race(
         "`learn_gaussian`, NumPy sampler",
         "d = 100, perfect",
-        partial(ga.learn_gaussian, draw, standard(100), epsilon=0.1),
+        partial(ga.learn_gaussian, draw, **options),
         *plain,
     )
     yield Race(
         "`test_and_optimize_covariance`, simulated",
         "d = 100",
-        partial(
-            ga.test_and_optimize_covariance, ga.simulate(pairs, rng), standard(100), epsilon=0.1
-        ),
+        partial(ga.test_and_optimize_covariance, ga.simulate(pairs, rng), **options),
         *plain,
     )
-    coins = ga.BinaryProduct(np.full(1000, 0.5))
+    source, unrelated = ga.simulate(random_advice(1000, rng), rng), random_advice(1000, rng)
+    yield Race(
+        "`learn_gaussian`, simulated",
+        "d = 1,000, useless dense advice",
+        partial(ga.learn_gaussian, source, unrelated, epsilon=0.1),
+    )
 
+
+def products():
     def toss(n):
         return rng.integers(0, 2, (n, 1000), dtype=bool)
 
     yield Race(
         "`learn_product`, NumPy sampler",
         "d = 1,000, perfect",
-        partial(ga.learn_product, toss, coins, epsilon=0.1),
-        "draw and average 33,000 rows",
-        lambda: toss(33_000).mean(axis=0),
+        partial(ga.learn_product, toss, ga.BinaryProduct(np.full(1000, 0.5)), epsilon=0.1),
+        f"draw and average {PRODUCT_ROWS:,} rows",
+        lambda: toss(PRODUCT_ROWS).mean(axis=0),
     )
+
+
+def races():
+    for topic in (means, single_rows, gaussians, products):
+        yield from topic()

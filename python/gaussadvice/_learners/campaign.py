@@ -1,7 +1,7 @@
 """A learner's whole state, and the engine that feeds rows to it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from gaussadvice._checks.product import ProductChecks
 from gaussadvice._inputs.labels import either
 from gaussadvice._inputs.rows import Table, chunk_rows
 from gaussadvice._learners.exact.procedure import ExactProcedure, ExactState
-from gaussadvice._learners.problem import Problem, Verdict
+from gaussadvice._learners.problem import Problem, Statistics, Verdict
 from gaussadvice._learners.stationary.procedure import StationaryProcedure, StationaryState
-from gaussadvice._learners.targets import TARGETS, Target, UserFit
+from gaussadvice._learners.targets import TARGETS, AnyTarget, UserFit
 from gaussadvice._model.batch_sums import BatchSums, check_room
 from gaussadvice._sampling.repeats import Provenance
 from gaussadvice._sampling.simulate import Simulation
@@ -25,6 +25,10 @@ _FIRST_CHECK = 256
 """The exact procedure checks its model at this many rows, at every doubling, and at its end."""
 _BUFFERED_ROWS = 128
 """Smaller chunks wait for company, as each call on the core has a cost of its own."""
+_CHUNKS_AT_ONCE = 8
+"""Ctrl-C waits for at most so many chunks to be absorbed."""
+
+State: TypeAlias = ExactState | StationaryState
 
 
 @dataclass(slots=True)
@@ -35,12 +39,12 @@ class Campaign:
     budget: int | None
     dimension: int | None
     labels: Labels
-    state: ExactState | StationaryState | None = None
+    state: State | None = None
     """None until the dimension is known."""
     batches: BatchSums | None = None
     checks: GaussianChecks | ProductChecks | None = None
     next_check: int = _FIRST_CHECK
-    simulated: Any = None
+    simulated: Statistics | None = None
     """The statistics that came from `simulate`, and not as rows."""
     simulated_draws: int = 0
     """How far its random stream has gone."""
@@ -57,24 +61,26 @@ class Engine:
 
     def __init__(self, campaign: Campaign, user_fit: UserFit | None) -> None:
         self.campaign, self.user_fit = campaign, user_fit
-        self._n_waiting, self.interrupts = sum(map(len, campaign.waiting)), Interrupts()
+        self.interrupts = Interrupts()
+        self._n_waiting = sum(map(len, campaign.waiting))
         if campaign.dimension is not None:
             self.start(campaign.dimension, campaign.labels)
 
     def start(self, dimension: int, labels: Labels) -> None:
         campaign, problem = self.campaign, self.campaign.problem
-        self.target: Target = TARGETS[problem.kind](problem.advices, dimension, self.user_fit)
+        self.target: AnyTarget = TARGETS[problem.kind](problem.advices, dimension, self.user_fit)
         if not problem.exact:  # Before any row is paid for.
             check_room(dimension, self.target.capacity, self.target.products)
         kind = ExactProcedure if problem.exact else StationaryProcedure
         self.procedure: Any = kind(problem, self.target, campaign.budget)
+        """Whichever takes the kind of state that the campaign has."""
         campaign.state = campaign.state or self.procedure.start()
         campaign.dimension, campaign.labels = dimension, either(labels, campaign.labels)
 
     @property
     def n_absorbed(self) -> int:
         batches, simulated = self.campaign.batches, self.campaign.simulated
-        return (batches.n if batches else 0) + (simulated.n if simulated else 0)
+        return (0 if batches is None else batches.n) + (0 if simulated is None else simulated.n)
 
     @property
     def n(self) -> int:
@@ -116,7 +122,8 @@ class Engine:
 
     def tell(self, table: Table) -> None:
         buffered = min(_BUFFERED_ROWS, chunk_rows(table.dimension))
-        if self._n_waiting + len(table) < buffered and self.n + len(table) < self.next_stop():
+        waiting = self._n_waiting + len(table)
+        if waiting < buffered and self.n_absorbed + waiting < self.next_stop():
             self.hold(table.copy())
             return
         try:
@@ -146,10 +153,12 @@ class Engine:
         self._n_waiting = 0
 
     def _absorb_to_next_stop(self) -> None:
-        table, room = self.campaign.waiting[0], self.next_stop() - self.n_absorbed
-        room = min(room, len(table), 8 * chunk_rows(table.dimension))  # Ctrl-C waits for one piece.
+        table = self.campaign.waiting[0]
+        count = len(table)
+        room = self.next_stop() - self.n_absorbed
+        room = min(room, count, _CHUNKS_AT_ONCE * chunk_rows(table.dimension))
         self._absorb(table.rows(0, room))
-        self.campaign.waiting[:1] = [table.rows(room, len(table))] if room < len(table) else []
+        self.campaign.waiting[:1] = [table.rows(room, count)] if room < count else []
         self._n_waiting -= room
 
     def _absorb(self, table: Table) -> None:
@@ -176,9 +185,9 @@ class Engine:
         campaign, state = self.campaign, self.campaign.state
         assert state is not None
         count = min(state.next_stop, campaign.budget or state.next_stop) - self.n_absorbed
-        before = simulation._n_draws
+        before = simulation.n_draws
         drawn = self.target.simulate(simulation, count)
-        campaign.simulated_draws += simulation._n_draws - before
+        campaign.simulated_draws += simulation.n_draws - before
         campaign.simulated = drawn if campaign.simulated is None else campaign.simulated + drawn
         self._step_if_due()
 
@@ -191,12 +200,11 @@ class Engine:
 
     def _step_if_due(self) -> None:
         """A step works on a copy, so an exception in it changes nothing."""
-        campaign, n = self.campaign, self.n_absorbed
-        if campaign.state is None or campaign.state.verdict is not None:
+        campaign, state, n = self.campaign, self.campaign.state, self.n_absorbed
+        if state is None or state.verdict is not None:
             return None
-        state = campaign.state
         if n >= state.next_stop:
-            state = type(state)(**vars(state))
+            state = _copy_of(state)
             self.procedure.step(state, *self._evidence())
         if campaign.checks is not None and (state.verdict or n >= campaign.next_check):
             if problem := self._contradiction():
@@ -204,7 +212,8 @@ class Engine:
             campaign.next_check = 2 * n
         campaign.state = state
 
-    def _evidence(self) -> tuple[Any, ...]:
+    def _evidence(self) -> tuple[Statistics | None] | tuple[BatchSums | None, Labels]:
+        """What the procedure's `step` and `close` take after the state."""
         campaign = self.campaign
         return (self.pool(),) if campaign.problem.exact else (campaign.batches, campaign.labels)
 
@@ -214,7 +223,7 @@ class Engine:
             return None
         return checks.contradiction(self.target.statistics(batches, self.campaign.labels))
 
-    def pool(self) -> Any:
+    def pool(self) -> Statistics | None:
         """The statistics of the rows absorbed."""
         batches, simulated = self.campaign.batches, self.campaign.simulated
         if batches is None:
@@ -222,22 +231,31 @@ class Engine:
         pool = self.target.statistics(batches, self.campaign.labels)
         return pool if simulated is None else pool + simulated
 
-    def all_statistics(self) -> Any:
+    def all_statistics(self) -> Statistics | None:
         """With the waiting rows too."""
-        parts = [self.pool(), *map(self.target.summarise, self.campaign.waiting)]
-        return sum(part for part in parts if part is not None)
+        total = self.pool()
+        for part in map(self.target.summarise, self.campaign.waiting):
+            total = part if total is None else total + part
+        return total
 
-    def verdict(self) -> tuple[Verdict, Any]:
+    def verdict(self) -> tuple[Verdict, State]:
         """The final one, or what it would be if the rows ended here; and the state then."""
         self.flush()
         assert self.campaign.state is not None
-        state = replace(self.campaign.state)
+        state = _copy_of(self.campaign.state)
         if state.verdict is not None:
             return state.verdict, state
         if problem := self._contradiction():
             state.verdict = Verdict(None, self.procedure.rows_without_advice(state), problem)
             return state.verdict, state
         return self.procedure.close(state, *self._evidence()), state
+
+
+def _copy_of(state: State) -> State:
+    """`copy.copy` takes several times as long, and this is done at every step."""
+    clone = object.__new__(type(state))
+    clone.__dict__ = state.__dict__.copy()
+    return clone
 
 
 def _joined(tables: list[Table]) -> list[Table]:

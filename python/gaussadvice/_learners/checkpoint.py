@@ -9,6 +9,9 @@ from gaussadvice._base.types import Path
 from gaussadvice._learners import storage
 from gaussadvice._learners.learner import Learner, resumed
 from gaussadvice._learners.problem import Problem
+from gaussadvice._model.distances import Distribution
+from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.product import BinaryProduct
 
 _SAME = 1e-9
 """Advice that was computed again may differ in its last digits."""
@@ -51,13 +54,13 @@ def _difference(saved: Problem, wanted: Problem) -> str | None:
     return None
 
 
-def _is_same(a: Any, b: Any) -> bool:
+def _is_same(a: Distribution, b: Distribution) -> bool:
     names = [None if one.labels is None else list(one.labels) for one in (a, b)]
     if a.dimension != b.dimension or names[0] != names[1]:
         return False
-    if hasattr(a, "_p"):
+    if isinstance(a, BinaryProduct) and isinstance(b, BinaryProduct):
         return bool(np.allclose(a.probabilities, b.probabilities, rtol=_SAME, atol=0))
-    scale = _SAME * np.sqrt(a.spread.variances)
-    return bool((np.abs(a.location - b.location) <= scale).all()) and a.spread.equals(
-        b.spread, _SAME
-    )
+    if isinstance(a, Gaussian) and isinstance(b, Gaussian):
+        is_near = np.abs(a.location - b.location) <= _SAME * np.sqrt(a.spread.variances)
+        return bool(is_near.all()) and a.spread.equals(b.spread, _SAME)
+    return False

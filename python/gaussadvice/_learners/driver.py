@@ -1,18 +1,20 @@
 """The one loop that draws rows from a source for a learner, and loses none that were paid for."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Generator
 from contextlib import closing, suppress
-from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gaussadvice._base.limits import check_samples
 from gaussadvice._base.progress import progress_bar
-from gaussadvice._base.types import Path
+from gaussadvice._base.types import Path, Source
 from gaussadvice._inputs.rows import Table, chunk_rows
 from gaussadvice._learners.checkpoint import Checkpoint
-from gaussadvice._learners.learner import Learner
+from gaussadvice._learners.learner import D, Learner
+from gaussadvice._learners.report import result_of
 from gaussadvice._learners.resume import skip_known_rows
 from gaussadvice._learners.targets import TARGETS, MeanTarget
 from gaussadvice._sampling.parallel import Parallel
@@ -22,10 +24,13 @@ from gaussadvice._sampling.rows import RowSource
 from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.results import Learned
 
+Steps: TypeAlias = Generator[None, None, None]
 
-def drive(
-    fresh: Learner[Any], source: Any, checkpoint: "Path | None", progress: bool
-) -> Learned[Any]:
+_PATIENCE = 0.02
+"""An iterator's rows are gathered for so many seconds: slow ones reach a checkpoint one by one."""
+
+
+def drive(fresh: Learner[D], source: Source, checkpoint: Path | None, progress: bool) -> Learned[D]:
     file = None if checkpoint is None else Checkpoint(checkpoint)
     run = _Run(file.resume(fresh) if file else fresh)
     bar = progress_bar(0, " rows") if progress else None
@@ -55,7 +60,7 @@ class _Run:
         self._in_hand: Table | None = None
         """The source's last chunk. The learner may not have all of it yet."""
 
-    def steps(self, source: Any) -> Any:
+    def steps(self, source: Source) -> Steps:
         """A generator that feeds the learner, and pauses whenever it has more to save."""
         if isinstance(source, Simulation):
             source = self._aligned(source)
@@ -65,27 +70,27 @@ class _Run:
 
     def _aligned(self, simulation: Simulation) -> Simulation:
         engine = self.learner.engine
-        aligned = simulation._like(engine.campaign.dimension, engine.campaign.labels)
+        aligned = simulation.aligned(engine.campaign.dimension, engine.campaign.labels)
         if engine.campaign.state is None or engine.campaign.labels is None:
             engine.start(aligned.distribution.dimension, aligned.distribution.labels)
         return aligned
 
-    def _simulate(self, simulation: Simulation) -> Iterator[None]:
+    def _simulate(self, simulation: Simulation) -> Steps:
         engine = self.learner.engine
-        simulation._skip(engine.campaign.simulated_draws)
+        simulation.skip(engine.campaign.simulated_draws)
         engine.flush()
         target, problem = engine.target, None
         if isinstance(target, MeanTarget):
-            problem = simulation._contradicts(target.yardstick)
+            problem = simulation.contradiction(target.yardstick)
         while not engine.is_done:
             engine.tell_simulated(simulation)
             if problem:
                 engine.refuse(problem)
             yield
 
-    def _read(self, source: Any) -> Iterator[None]:
+    def _read(self, source: Source) -> Steps:
         learner, engine, campaign = self.learner, self.learner.engine, self.learner.engine.campaign
-        rows = RowSource(source, campaign.dimension, campaign.labels, engine.n)
+        rows = RowSource(source, campaign.dimension, campaign.labels, engine.n, _PATIENCE)
         watch = CallWatch()
         with engine.interrupts:
             if engine.n and not learner.done:
@@ -98,8 +103,9 @@ class _Run:
                 calls, table = rows.calls, rows.take(wanted)
                 if table is None:
                     break
-                campaign.sources[-1].calls = rows.calls
-                campaign.sources[-1].first_call = campaign.sources[-1].first_call or rows.first_call
+                provenance = campaign.sources[-1]
+                provenance.calls = rows.calls
+                provenance.first_call = provenance.first_call or rows.first_call
                 if rows.calls > calls and watch.repeats(table):
                     engine.refuse(RESTARTING)
                 self._tell(table, None if rows.is_table else rows.chunk)
@@ -110,7 +116,7 @@ class _Run:
         self._in_hand = in_hand
         self.learner.tell_tables(table)
 
-    def _gather(self, source: Parallel) -> Iterator[None]:
+    def _gather(self, source: Parallel) -> Steps:
         engine = self.learner.engine
         engine.flush()
         with source.run(engine.n, engine.campaign.budget, engine.campaign.rejections) as pieces:
@@ -147,11 +153,8 @@ class _Run:
     def result(self) -> Learned[Any]:
         if not self.learner.n_samples:
             raise ValueError("the source gave no rows, and at least 1 is needed")
-        result = self.learner.result()
-        cause = "the budget ended" if self.learner.done else "the source ran out"
-        if result.reason.startswith("it stopped"):
-            return replace(result, reason=result.reason.replace("it stopped", cause, 1))
-        return result
+        ending = "the budget ended" if self.learner.done else "the source ran out"
+        return result_of(self.learner.engine, ending)
 
     def attach_to(self, error: BaseException) -> None:
         """Gives the learner every good row in hand, without a step that could fail again."""

@@ -1,8 +1,8 @@
 """The learners as functions: each makes a `Learner`, and drives it from a source."""
 
-from typing import Any
+from __future__ import annotations
 
-from gaussadvice._base.types import Path
+from gaussadvice._base.types import Advices, Path, Source
 from gaussadvice._learners.driver import drive
 from gaussadvice._learners.learner import GaussianLearner, MeanLearner, ProductLearner
 from gaussadvice._learners.targets import UserFit
@@ -12,21 +12,21 @@ from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.results import Learned
 
 
-def _is_exact(exact: bool | None, source: Any) -> bool:
+def _is_exact(exact: bool | None, source: Source) -> bool:
     """A simulation's law is known."""
     return isinstance(source, Simulation) if exact is None else exact
 
 
 def learn_mean(
-    source: Any,
-    advice: Any = None,
+    source: Source,
+    advice: Advices = None,
     *,
     epsilon: float | None = None,
     delta: float = 0.05,
     exact: bool | None = None,
     budget: int | None = None,
     fit: UserFit | None = None,
-    checkpoint: "Path | None" = None,
+    checkpoint: Path | None = None,
     progress: bool = False,
 ) -> Learned[Gaussian]:
     """Learn a source's mean, from as few rows as the advice allows.
@@ -77,15 +77,15 @@ def learn_mean(
 
 
 def learn_gaussian(
-    source: Any,
-    advice: Any = None,
+    source: Source,
+    advice: Advices = None,
     *,
     epsilon: float | None = None,
     delta: float = 0.05,
     exact: bool | None = None,
     budget: int | None = None,
     fit: UserFit | None = None,
-    checkpoint: "Path | None" = None,
+    checkpoint: Path | None = None,
     progress: bool = False,
 ) -> Learned[Gaussian]:
     """Learn a source's mean and covariance, from as few rows as the advice allows.
@@ -137,15 +137,15 @@ def learn_gaussian(
 
 
 def learn_product(
-    source: Any,
-    advice: Any = None,
+    source: Source,
+    advice: Advices = None,
     *,
     epsilon: float | None = None,
     delta: float = 0.05,
     exact: bool | None = None,
     budget: int | None = None,
     fit: UserFit | None = None,
-    checkpoint: "Path | None" = None,
+    checkpoint: Path | None = None,
     progress: bool = False,
 ) -> Learned[BinaryProduct]:
     """Learn the probability of each of a source's bits, from as few rows as the advice allows.

@@ -1,15 +1,19 @@
 """Learners that are told rows, in their own time."""
 
+from __future__ import annotations
+
 import io
+from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
-from gaussadvice._base.options import fraction, optional_flag, whole_number
-from gaussadvice._base.types import Data, Path
+from gaussadvice._base.options import accuracy, fraction, optional_flag, whole_number
+from gaussadvice._base.types import Advices, Path, Rows
 from gaussadvice._fits.fit import as_advices
-from gaussadvice._inputs.rows import Table, as_table, as_tables, is_empty, width_of_row
+from gaussadvice._inputs.layout import laid_out
+from gaussadvice._inputs.rows import Table, as_tables, is_empty
 from gaussadvice._learners import storage
 from gaussadvice._learners.campaign import Campaign, Engine
-from gaussadvice._learners.problem import Problem
+from gaussadvice._learners.problem import Kind, Problem
 from gaussadvice._learners.report import forecast_of, result_of
 from gaussadvice._learners.targets import TARGETS, UserFit
 from gaussadvice._model.distances import Distribution
@@ -56,11 +60,11 @@ class Learner(Generic[D]):
     True
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[Kind]
 
     def __init__(
         self,
-        advice: Any = None,
+        advice: Advices = None,
         *,
         epsilon: float | None = None,
         delta: float = 0.05,
@@ -73,17 +77,17 @@ class Learner(Generic[D]):
             raise TypeError("give epsilon, the total variation to reach, or a budget of rows")
         problem = Problem(
             kind=self.kind,
-            epsilon=None if epsilon is None else fraction("epsilon", epsilon),
+            epsilon=None if epsilon is None else accuracy("epsilon", epsilon),
             delta=fraction("delta", delta),
             advices=as_advices(advice, TARGETS[self.kind].convert),
             exact=bool(optional_flag("exact", exact)),
             fit_name=_name_of(fit),
         )
-        dimension, labels = (
-            None if dimension is None else whole_number("dimension", dimension),
-            None,
-        )
-        for first in problem.advices[:1]:
+        labels = None
+        if dimension is not None:
+            dimension = whole_number("dimension", dimension)
+        if problem.advices:
+            first = problem.advices[0]
             if dimension not in (None, first.dimension):
                 raise ValueError(f"dimension is {dimension}, but the advice has {first.dimension}")
             dimension, labels = first.dimension, first.labels
@@ -101,10 +105,23 @@ class Learner(Generic[D]):
         return self.engine.is_done
 
     def ask(self) -> int:
-        """How many more rows it needs before it could be done; 0 if it is."""
+        """Say how many rows to draw next.
+
+        Returns
+        -------
+        int
+            How many more it needs before it could be done; 0 if it is.
+
+        Examples
+        --------
+        >>> import gaussadvice as ga
+        >>> learner = ga.MeanLearner(ga.Gaussian([0.0, 0.0]), epsilon=0.1)
+        >>> learner.ask()
+        96
+        """
         return 0 if self.done else self.engine.next_stop(to_look=True) - self.engine.n
 
-    def tell(self, rows: Data) -> None:
+    def tell(self, rows: Rows | Iterator[Rows]) -> None:
         """Give it the next rows: any number, more or fewer than it asked for.
 
         Parameters
@@ -117,6 +134,14 @@ class Learner(Generic[D]):
         ValueError
             If a value cannot be used. The message names its row, counted from the first ever told,
             and the learner is unchanged.
+
+        Examples
+        --------
+        >>> import gaussadvice as ga
+        >>> learner = ga.MeanLearner(ga.Gaussian([0.0, 0.0]), epsilon=0.1)
+        >>> learner.tell([[0.3, -1.2], [0.5, 0.1]])
+        >>> learner.n_samples
+        2
         """
         campaign, n = self.engine.campaign, self.engine.n
         if hasattr(rows, "__next__"):  # All of it is checked before any is taken.
@@ -124,11 +149,14 @@ class Learner(Generic[D]):
         elif is_empty(rows):
             tables = []
         else:
-            tables = [as_table(rows, campaign.dimension or width_of_row(rows), campaign.labels, n)]
+            tables = [laid_out(rows, campaign.dimension, campaign.labels, n, is_piece=True)]
         self.tell_tables(*tables)
 
     def tell_tables(self, *tables: Table) -> None:
-        """`tell`, for rows that are laid out already."""
+        """`tell`, for rows that are laid out already.
+
+        :meta private:
+        """
         for table in tables:
             TARGETS[self.kind].check(table)
         for table in tables:
@@ -136,22 +164,65 @@ class Learner(Generic[D]):
                 self.engine.tell(table)
 
     def result(self) -> Learned[D]:
-        """The best estimate so far, with the bound that it has reached.
+        """Give the best estimate so far, with the bound that it has reached.
 
-        Before `done`, the bound holds for a number of rows that was chosen without looking at it.
+        Returns
+        -------
+        Learned
+            Before `done`, its bound holds for a number of rows that was chosen without looking
+            at the bound.
+
+        Examples
+        --------
+        >>> import gaussadvice as ga
+        >>> learner = ga.MeanLearner(ga.Gaussian([0.0, 0.0]), epsilon=0.1)
+        >>> learner.tell(ga.Gaussian([0.0, 0.0]).sample(50, rng=0))
+        >>> result = learner.result()
+        >>> result.n_samples, result.certified
+        (50, False)
         """
         return result_of(self.engine)
 
     def forecast(self) -> Forecast:
-        """How many more rows it will want in all: `.expected` and `.at_most`."""
+        """Say how many more rows it will want in all.
+
+        Returns
+        -------
+        Forecast
+            The likely number, `expected`, and the most, `at_most`, by what is known of the noise.
+
+        Examples
+        --------
+        >>> import gaussadvice as ga
+        >>> learner = ga.MeanLearner(ga.Gaussian([0.0, 0.0]), epsilon=0.1)
+        >>> forecast = learner.forecast()
+        >>> 0 < forecast.expected <= forecast.at_most
+        True
+        """
         self.engine.settle()
         return forecast_of(self.engine)
 
     def save(self, path: Path) -> None:
-        """Write the learner to a file, which is replaced whole or not at all."""
+        """Write the learner to a file that `load_learner` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that is there already is replaced whole, or not at all.
+
+        Examples
+        --------
+        >>> import gaussadvice as ga
+        >>> import os, tempfile
+        >>> learner = ga.MeanLearner(ga.Gaussian([0.0, 0.0]), epsilon=0.1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     learner.save(os.path.join(folder, "learner.npz"))
+        ...     os.listdir(folder)
+        ['learner.npz']
+        """
         storage.save(self.engine.campaign, path)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         file = io.BytesIO()
         storage.write(self.engine.campaign, file)
         return _from_bytes, (file.getvalue(), self.engine.user_fit)
@@ -182,6 +253,13 @@ class ProductLearner(Learner[BinaryProduct]):
     kind = "product"
 
 
+_CLASSES: dict[Kind, type[Learner[Any]]] = {
+    "mean": MeanLearner,
+    "gaussian": GaussianLearner,
+    "product": ProductLearner,
+}
+
+
 def load_learner(
     path: Path, *, fit: UserFit | None = None, budget: int | None = None
 ) -> Learner[Any]:
@@ -190,6 +268,7 @@ def load_learner(
     Parameters
     ----------
     path : str or path
+        The file.
     fit : callable, optional
         The learner's `fit=`, if it had one: a file holds no code.
     budget : int, optional
@@ -203,6 +282,16 @@ def load_learner(
     ------
     ValueError
         If the file is damaged, or is not a learner's. It is left as it is.
+
+    Examples
+    --------
+    >>> import os, tempfile, gaussadvice as ga
+    >>> learner = ga.MeanLearner(epsilon=0.1)
+    >>> learner.tell([[0.3, -1.2], [0.5, 0.1]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     learner.save(os.path.join(folder, "learner.npz"))
+    ...     ga.load_learner(os.path.join(folder, "learner.npz"))
+    MeanLearner(2 rows, not done)
     """
     campaign = storage.load(path)
     if (campaign.problem.fit_name is None) != (fit is None):
@@ -213,8 +302,7 @@ def load_learner(
 
 
 def resumed(campaign: Campaign, fit: UserFit | None) -> Learner[Any]:
-    classes: Any = {cls.kind: cls for cls in (MeanLearner, GaussianLearner, ProductLearner)}
-    learner: Learner[Any] = object.__new__(classes[campaign.problem.kind])
+    learner = object.__new__(_CLASSES[campaign.problem.kind])
     learner.engine = Engine(campaign, fit)
     return learner
 

@@ -1,15 +1,29 @@
 """What a learner is asked, and what it answers."""
 
 from dataclasses import dataclass
+from typing import Literal, Protocol, Self, TypeAlias
 
+from gaussadvice._base.types import Labels
 from gaussadvice._fits.fit import Correction
 from gaussadvice._model.distances import Distribution
+
+Kind: TypeAlias = Literal["mean", "gaussian", "product"]
+
+
+class Statistics(Protocol):
+    """`Moments` or `Counts`."""
+
+    n: int
+    labels: Labels
+
+    def __add__(self, other: Self, /) -> Self: ...
+
+    def since(self, earlier: Self, /) -> Self: ...
 
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    kind: str
-    """"mean", "gaussian" or "product"."""
+    kind: Kind
     advices: tuple[Distribution, ...]
     epsilon: float | None
     delta: float

@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from gaussadvice._fits.fit import Correction
-from gaussadvice._learners.campaign import Engine
+from gaussadvice._learners.campaign import Engine, State
 from gaussadvice._learners.problem import Claim
+from gaussadvice._learners.stationary.procedure import StationaryState
 from gaussadvice._model.distances import total_variation_bounds
 from gaussadvice.results import Forecast, Learned
 
@@ -26,14 +27,15 @@ def forecast_of(engine: Engine) -> Forecast:
     return Forecast(min(expected, budget or expected) - n, min(most, budget or most) - n)
 
 
-def _totals(engine: Engine, state: Any, least: int) -> tuple[int, int]:
+def _totals(engine: Engine, state: State, least: int) -> tuple[int, int]:
     """The counts at which it should end, and at which it must."""
     most = max(engine.procedure.most_rows(state), least)
     expected = engine.procedure.expected_rows(state, engine.n)
     return max(math.ceil(min(expected, most)), least), most
 
 
-def result_of(engine: Engine) -> Learned[Any]:
+def result_of(engine: Engine, ending: str = "it stopped") -> Learned[Any]:
+    """`ending` is what to say happened, if the rows end before there is a verdict."""
     campaign, problem = engine.campaign, engine.campaign.problem
     if engine.n == 0:
         return _before_any_row(engine)
@@ -47,11 +49,13 @@ def result_of(engine: Engine) -> Learned[Any]:
     if not certified and state.verdict is not None:
         reason = verdict.remark
     elif not certified:
-        reason = f"it stopped after {n:,} rows"
+        reason = f"{ending} after {n:,} rows"
         if problem.epsilon is not None:
-            expected, missing = (total - n for total in _totals(engine, state, n + 1))
-            reason += f"; it needs about {expected:,} more, and at most {missing:,} more"
-        reason += f"; {verdict.remark}" if verdict.claim is None and verdict.remark else ""
+            expected, most = _totals(engine, state, n + 1)
+            missing = most - n
+            reason += f"; it needs about {expected - n:,} more, and at most {missing:,} more"
+        if verdict.claim is None and verdict.remark:
+            reason += f"; {verdict.remark}"
     unused = Correction(weights=(0.0,) * len(problem.advices))
     correction = unused if route == "empirical" or claim.correction is None else claim.correction
     return Learned(
@@ -93,10 +97,10 @@ def _before_any_row(engine: Engine) -> Learned[Any]:
     )
 
 
-def _best_estimate(engine: Engine, bounded: Claim | None, state: Any) -> Claim:
+def _best_estimate(engine: Engine, bounded: Claim | None, state: State) -> Claim:
     """What is left of a weak bound carries over to it by the triangle inequality."""
     pool, target = engine.pool(), engine.target
-    noise = 1 if engine.campaign.problem.exact else max(state.noise.inflation, 1)
+    noise = max(state.noise.inflation, 1) if isinstance(state, StationaryState) else 1
     fit = target.best_estimate(pool, engine.campaign.batches, noise)
     if fit is None:
         return bounded or Claim(target.empirical(pool), 1.0)

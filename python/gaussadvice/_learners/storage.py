@@ -9,7 +9,8 @@ import json
 import os
 import zipfile
 import zlib
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
@@ -38,31 +39,40 @@ from gaussadvice._noise.noise import Noise
 from gaussadvice._sampling.repeats import Provenance
 from gaussadvice.results import Round
 
+Json: TypeAlias = Any
+"""What `json` writes and reads."""
+
 FORMAT, VERSION = "gaussadvice learner", 1
 
-_RECORDS: dict[str, Any] = {
+_RECORDS: dict[str, type] = {
     cls.__name__: cls
     for cls in (
-        *(
-            Campaign,
-            Problem,
-            Ledger,
-            Claim,
-            Verdict,
-            Round,
-            Correction,
-            Fit,
-            BatchSums,
-            Table,
-            Provenance,
-        ),
-        *(ExactState, Trial, ScheduledAttempt, SequentialAttempt),
-        *(StationaryState, Candidate, Noise),
-        *(GaussianChecks, ProductChecks, FirstRows, Independence),
+        Campaign,
+        Problem,
+        Ledger,
+        Claim,
+        Verdict,
+        Round,
+        Correction,
+        Fit,
+        BatchSums,
+        Table,
+        Provenance,
+        ExactState,
+        Trial,
+        ScheduledAttempt,
+        SequentialAttempt,
+        StationaryState,
+        Candidate,
+        Noise,
+        GaussianChecks,
+        ProductChecks,
+        FirstRows,
+        Independence,
     )
 }
 # Other classes: what builds one, and which attribute gives each of its arguments.
-_OBJECTS: dict[str, tuple[Any, tuple[str, ...]]] = {
+_OBJECTS: dict[str, tuple[Callable[..., object], tuple[str, ...]]] = {
     "Gaussian": (
         Gaussian.from_arrays,
         ("location", "stored_spread", "labels", "rounding", "resolution"),
@@ -80,10 +90,10 @@ class _Writer:
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
-        self.nodes: list[Any] = []
-        self._places: dict[int, tuple[int, Any]] = {}
+        self.nodes: list[Json] = []
+        self._places: dict[int, tuple[int, object]] = {}
 
-    def encode(self, value: Any, is_labels: bool = False) -> Any:
+    def encode(self, value: object, is_labels: bool = False) -> Json:
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, np.generic):
@@ -96,7 +106,7 @@ class _Writer:
             self.nodes.append(node)
         return {"node": self._places[id(value)][0]}
 
-    def _node(self, value: Any) -> Any:
+    def _node(self, value: Any) -> Json:
         if isinstance(value, np.ndarray):
             name = f"array{len(self.arrays)}"
             self.arrays[name] = value
@@ -120,18 +130,27 @@ def write(campaign: Campaign, file: IO[bytes]) -> None:
 
 
 def read(file: IO[bytes]) -> Campaign:
-    built: list[Any] = []
+    built: list[object] = []
 
-    def decode(value: Any) -> Any:
+    def decode(value: Json) -> object:
         if not isinstance(value, dict):
             return value
         if "node" in value:
             return built[value["node"]]
-        return (
-            tuple(map(decode, value["tuple"]))
-            if "tuple" in value
-            else [*map(decode, value["list"])]
-        )
+        if "tuple" in value:
+            return tuple(map(decode, value["tuple"]))
+        return list(map(decode, value["list"]))
+
+    def build(node: Json) -> object:
+        if "array" in node:
+            return array(node["array"])
+        if "labels" in node:
+            return labels_from_json(node["labels"])
+        fields = {name: decode(value) for name, value in node["fields"].items()}
+        if node["class"] in _RECORDS:
+            return _RECORDS[node["class"]](**fields)
+        make, _ = _OBJECTS[node["class"]]
+        return make(*fields.values())
 
     with zipfile.ZipFile(file) as archive:
 
@@ -147,16 +166,7 @@ def read(file: IO[bytes]) -> Campaign:
         if tree["version"] > VERSION:
             raise ValueError(f"its version, {tree['version']}, needs a later gaussadvice")
         for node in tree["nodes"]:
-            if "class" not in node:
-                built.append(
-                    array(node["array"]) if "array" in node else labels_from_json(node["labels"])
-                )
-                continue
-            kind, fields = node["class"], {name: decode(v) for name, v in node["fields"].items()}
-            is_record = kind in _RECORDS
-            built.append(
-                _RECORDS[kind](**fields) if is_record else _OBJECTS[kind][0](*fields.values())
-            )
+            built.append(build(node))
     if not isinstance(built[-1], Campaign):
         raise ValueError("it holds something else")
     return built[-1]

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
-from gaussadvice._base.types import Array, Labels
+from gaussadvice._base.types import Array, Labels, Rows
 from gaussadvice._inputs.labels import alignment, either
 from gaussadvice._inputs.rows import Table, as_table, width_of_row
 from gaussadvice._model.batch_sums import BatchSums, width_of
 
-Draw = Callable[[int, np.random.Generator], Any]
+Draw = Callable[[int, np.random.Generator], Rows]
 
 PIECES_PER_DOUBLING = 256
 """So a piece never straddles a learner's batches, of which there are at most twice as many."""
@@ -42,7 +41,7 @@ class Piece:
     first_row: int
     count: int
     rows: Table | None = None
-    sums: "Array | None" = None
+    sums: Array | None = None
 
     def table(self, dimension: int | None, labels: Labels) -> Table:
         """The rows, laid out as the learner has them. A worker may not have known how that is."""

@@ -129,7 +129,7 @@ class Simulation:
         if number("degrees", degrees, 1, LARGEST) < truth.rank:
             whole_number("degrees below the rank", degrees)
         check_size(f"a stack of {size:,} matrices", size * truth.dimension**2)
-        return _core.wisharts(self.next_key(), truth._whitening.root, degrees, size)
+        return _core.wisharts(self.next_key(), truth.whitening.root, degrees, size)
 
     # The rest is for the package's own use.
 
@@ -148,7 +148,7 @@ class Simulation:
 
     def aligned(self, dimension: int | None, labels: Labels) -> Simulation:
         """The same stream of draws, with the columns in the order of `labels`."""
-        distribution = self.distribution._aligned(labels)
+        distribution = self.distribution.aligned(labels)
         if dimension not in (None, distribution.dimension):
             raise ValueError(f"the source has {distribution.dimension} columns, not {dimension}")
         if distribution is self.distribution:
@@ -158,28 +158,24 @@ class Simulation:
         return aligned
 
     def contradiction(self, known: Gaussian) -> str | None:
-        if as_gaussian(self.distribution)._shares_covariance(known, SAME_COVARIANCE):
+        if as_gaussian(self.distribution).spread.equals(known.spread, SAME_COVARIANCE):
             return None
         return "the simulated noise does not have the known covariance"
 
     def draw_moments(self, n: int, covariance: bool) -> Moments:
         """As `moments`, for a count that is known to be sound."""
-        truth = as_gaussian(self.distribution)
-        whitening = truth._whitening
+        truth = self.distribution
+        if not isinstance(truth, Gaussian):
+            truth = as_gaussian(truth)  # Refuses it.
+        whitening = truth.whitening
         mean = whitening.colour(_core.normals(self.next_key(), whitening.rank))
         mean *= 1 / math.sqrt(n)
-        mean += truth._mean
-        scatter = self._scatter(truth, n - 1) if covariance else None
+        mean += truth.location
+        scatter = None
+        if covariance:
+            check_square(truth.dimension)
+            scatter = _core.wisharts(self.next_key(), whitening.root, n - 1, 1)[0]
         return Moments.unchecked(n, mean, scatter, truth.labels)
-
-    def _scatter(self, truth: Gaussian, degrees: int) -> Array:
-        check_square(truth.dimension)
-        return np.asarray(_core.wisharts(self.next_key(), truth._whitening.root, degrees, 1)[0])
-
-    _contradicts, _like, _skip, _n_draws = contradiction, aligned, skip, n_draws
-
-    def _moments(self, truth: Gaussian, n: int, covariance: bool) -> Moments:
-        return self.draw_moments(n, covariance)
 
 
 def simulate(distribution: Advice, rng: Seed = None) -> Simulation:

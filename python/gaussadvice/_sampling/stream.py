@@ -1,5 +1,6 @@
 """For the testers and the published algorithms: the statistics of n more rows of any source."""
 
+import math
 from types import TracebackType
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -53,7 +54,7 @@ class Stream(Generic[S]):
             self._source = source.aligned(dimension, labels)
             self.labels = either(labels, source.distribution.labels)
         else:
-            self._source = RowSource(source, dimension, labels)
+            self._source = RowSource(source, dimension, labels, patience=math.inf)
             self.labels = self._source.labels
 
     @classmethod

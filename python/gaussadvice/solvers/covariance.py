@@ -29,7 +29,7 @@ def nearest_covariance(
 ) -> Solution:
     """Find the matrix nearest to `s` that is close to the identity and safely positive definite.
 
-    This minimises |A - s|_F subject to |vec(A - I)|_1 <= radius and A >= floor I.
+    This minimises ``|A - s|_F`` subject to ``|vec(A - I)|_1 <= radius`` and ``A >= floor I``.
 
     Parameters
     ----------

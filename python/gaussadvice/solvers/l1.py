@@ -29,7 +29,7 @@ ROUNDINGS_ALLOWED = 100
 def project_l1(v: Rows, radius: float) -> Data:
     """Project onto an l1 ball, in linear time.
 
-    This minimises |x - v|_2 subject to |x|_1 <= radius, which is Equation 1 of the paper.
+    This minimises ``|x - v|_2`` subject to ``|x|_1 <= radius``, which is Equation 1 of the paper.
 
     Parameters
     ----------
@@ -71,7 +71,7 @@ def constrained_lasso(
 ) -> Solution:
     """Solve a least-squares problem within an l1 ball.
 
-    This minimises x' gram x / 2 - linear' x subject to |x|_1 <= radius. To regress y on the
+    This minimises ``x' gram x / 2 - linear' x`` subject to ``|x|_1 <= radius``. To regress y on the
     columns of A, `gram` is A'A and `linear` is A'y.
 
     Parameters

@@ -17,6 +17,11 @@ from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import support_mismatch
 
 
+def pilot_rows(rank: int) -> int:
+    """Tuning: the fewest rows whose covariance is worth fitting."""
+    return 3 * rank + 20
+
+
 def rows_lost(dimension: int, delta: float) -> float:
     """What the empirical Gaussian needs beyond its chi-square limit.
 
@@ -49,7 +54,7 @@ def _attempt_cost(dimension: int, epsilon: float, share: float) -> int:
 class GaussianFamily:
     def __init__(self, rank: int, epsilon: float) -> None:
         self.rank, self.epsilon, self.radius = rank, epsilon, squared_radius(epsilon)
-        self.pilot, self.least_fresh = 3 * rank + 20, rank + 1
+        self.pilot, self.least_fresh = pilot_rows(rank), rank + 1
 
     def advice_free_count(self, share: float) -> int:
         return gaussian_count(self.rank, self.epsilon, share)

@@ -17,6 +17,11 @@ SHAPE, SHAPE_FROM = 0.6, 20
 a gamma law of this shape, whatever p is. The tests check it by enumeration; Agrawal proves it for
 shape 1 and any n."""
 
+_RARE_VARIANCE = 0.2
+"""Tuning: a count with less variance than this has a smaller deviance than a normal one would."""
+_STEPS_PER_UNIT = 4
+"""Tuning: how finely the cost of a test is searched for, and the fewest steps that it takes."""
+
 
 @lru_cache(maxsize=4096)
 def product_count(dimension: int, epsilon: float, delta: float) -> int:
@@ -44,7 +49,7 @@ def product_bound(dimension: int, n: float, delta: float) -> float:
 def _typical_deviance(count: int, q: Array) -> float:
     """Roughly that of a perfect candidate."""
     spread = count * q * (1 - q)
-    rare = np.maximum(spread[spread < 0.2], 1e-300)
+    rare = np.maximum(spread[spread < _RARE_VARIANCE], 1e-300)
     return len(q) - len(rare) + float((-2 * rare * np.log(rare)).sum())
 
 
@@ -63,14 +68,14 @@ class ProductFamily:
 
     def attempt_cost(self, share: float, candidate: BinaryProduct | None = None) -> float:
         q = np.full(self.rank, 0.5) if candidate is None else candidate.probabilities
-        step = math.ceil(math.sqrt(self.rank) / self.radius / 4)
+        step = math.ceil(math.sqrt(self.rank) / self.radius / _STEPS_PER_UNIT)
 
         def accepts(steps: int) -> bool:
             m = steps * step
             typical = _typical_deviance(m, q)
             return _core.product_tv_bound(typical, m, q, TYPICAL_PART * share) <= self.epsilon
 
-        return step * smallest_count(accepts, 4)
+        return step * smallest_count(accepts, _STEPS_PER_UNIT)
 
     def look(self, fresh: Counts, candidate: BinaryProduct, share: float) -> Look:
         m, q = fresh.n, candidate.probabilities

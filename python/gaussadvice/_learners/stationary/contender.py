@@ -7,7 +7,6 @@ unbiased whatever the fit does. docs/any-sampler.md has the formula.
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._fits.fit import Correction
 from gaussadvice._learners.stationary.stages import Candidate, Stages
-from gaussadvice._learners.targets import Target
+from gaussadvice._learners.targets import AnyTarget
 from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._model.distances import Distribution
 from gaussadvice._noise.metrics import Metric
 from gaussadvice._noise.noise import Noise
 
@@ -31,7 +31,7 @@ class Contender:
     """
 
     def __init__(
-        self, target: Target, stages: Stages, anchor: Candidate, batches: BatchSums, noise: Noise
+        self, target: AnyTarget, stages: Stages, anchor: Candidate, batches: BatchSums, noise: Noise
     ) -> None:
         self._target, self._batches, self._noise, self._anchor = target, batches, noise, anchor
         self._anchor_point = target.point(anchor.distribution, batches.origin)
@@ -46,7 +46,7 @@ class Contender:
 
     @classmethod
     def among(
-        cls, candidates: Sequence[Candidate], target: Target, batches: BatchSums, noise: Noise
+        cls, candidates: Sequence[Candidate], target: AnyTarget, batches: BatchSums, noise: Noise
     ) -> "Contender | None":
         stages = Stages.of(candidates, batches, noise.lags)
         if not stages.candidates or stages.edges[0] > stages.edges[-1] / 2:
@@ -56,7 +56,7 @@ class Contender:
     def _is_anchor(self, candidate: Candidate) -> bool:
         return candidate.distribution is self._anchor.distribution
 
-    def _metric(self, distribution: Any) -> Metric:
+    def _metric(self, distribution: Distribution) -> Metric:
         batches = self._batches
         return self._target.metric(distribution, batches.origin, batches.n, self._noise.inflation)
 
@@ -69,7 +69,7 @@ class Contender:
         self._means = _core.run_means(batches.sums, edges, batches.size, self._anchor_point)
         self.first_batch, self.n = edges[0], (edges[-1] - edges[0]) * batches.size
 
-    def _measure_by(self, metric: Metric, moves: "Array | None" = None) -> None:
+    def _measure_by(self, metric: Metric, moves: Array | None = None) -> None:
         self.metric, self._white_means = metric, metric.whiten(self._means)
         self._white_moves = metric.whiten(self._moves) if moves is None else moves
         self.window = _core.Window(self._rows, self._white_moves, self._white_means)
@@ -89,7 +89,8 @@ class Contender:
         self._use(Stages(edges[start:], stages.candidates[start:]), moves[start:])
         self._measure_by(metric, whitened[start:])
         window = self.window
-        if not (length := window.length):
+        length = window.length
+        if not length:
             return False
         self.follow, fraction = 1.0, window.agreement / length
         price = 2 * noise.loudest / self.n * (1 + window.spread / length)
@@ -115,7 +116,7 @@ class Contender:
         self.detour = float(distances.min())
         return self._stages.candidates[int(distances.argmin())]
 
-    def settle(self) -> tuple[Any, Correction]:
+    def settle(self) -> tuple[Distribution, Correction]:
         """The answer, in whose own metric everything is measured from now on."""
         if not self.follow:
             return self._anchor.distribution, self._anchor.correction
@@ -125,10 +126,10 @@ class Contender:
         else:
             point = self._anchor_point + self.follow * (self.window.weights @ self._moves)
             answer = self._target.at(point, self._batches.origin)
-            correction = [c for c in self._stages.candidates if not self._is_anchor(c)][
-                -1
-            ].correction
-        if (own := self._metric(answer)) is not self.metric:
+            moved = [c for c in self._stages.candidates if not self._is_anchor(c)]
+            correction = moved[-1].correction
+        own = self._metric(answer)
+        if own is not self.metric:
             self._measure_by(own)
         if self._target.user_fit:
             stage = [c.distribution is answer for c in self._stages.candidates].index(True)

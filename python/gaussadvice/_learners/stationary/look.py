@@ -7,7 +7,6 @@ A claim always rests on a survey of the very rows that it is made from.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from gaussadvice import _core
 from gaussadvice._base.types import Labels
@@ -17,8 +16,9 @@ from gaussadvice._learners.problem import Claim
 from gaussadvice._learners.stationary.contender import Contender
 from gaussadvice._learners.stationary.plan import Plan
 from gaussadvice._learners.stationary.stages import Candidate
-from gaussadvice._learners.targets import Target
+from gaussadvice._learners.targets import AnyTarget
 from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._model.distances import Distribution
 from gaussadvice._noise.metrics import Metric
 from gaussadvice._noise.noise import FLAT, Direction, Noise
 from gaussadvice._noise.survey import Survey
@@ -30,23 +30,21 @@ _CLOSE, _MOST_PROJECTED = 1.3, 200_000
 the features are few enough. Otherwise it is taken to be the loudest."""
 _DOUBT = 1.5
 """An earlier survey may have put the noise too high by so many of its standard errors."""
+_MOST_NEAR = 0.9
+"""The largest fraction of pairs of batches that counts as too close to use."""
 
 
 class Look:
     def __init__(
         self,
-        target: Target,
+        target: AnyTarget,
         batches: BatchSums,
         labels: Labels,
         noise: Noise,
         plan_for: Callable[[Noise], Plan],
     ) -> None:
-        self._target, self._batches, self._labels, self._plan_for = (
-            target,
-            batches,
-            labels,
-            plan_for,
-        )
+        self._target, self._batches, self._labels = target, batches, labels
+        self._plan_for = plan_for
         self._surveys: dict[Metric, Survey] = {}
         self.noise, self.plan = noise, plan_for(noise)
         self.claims: list[Claim] = []
@@ -69,9 +67,8 @@ class Look:
         if not noise.trouble and batches.n < FLAT_ROWS and self._target.is_flat(pool):
             noise = replace(noise, trouble=FLAT)
         self._adopt(noise)
-        if (
-            self._target.products
-        ):  # Its whitened batches are large, and no other metric is the same.
+        # Its whitened batches are large, and no other metric is the same.
+        if self._target.products:
             self._surveys.clear()
         if not self.noise.trouble:
             self.claims.append(Claim(empirical, self.plan.curve(batches.n)))
@@ -91,9 +88,8 @@ class Look:
                 self._adopt(survey.noise)
             if survey.noise.lags <= noise.lags:
                 return self._claim(contender, *answer, survey, floor)
-            noise = (
-                survey.noise
-            )  # The candidates must keep further from the batches that test them.
+            # The candidates must keep further from the batches that test them.
+            noise = survey.noise
 
     def _survey(self, metric: Metric) -> Survey:
         if metric not in self._surveys:
@@ -116,7 +112,7 @@ class Look:
     def _claim(
         self,
         contender: Contender,
-        answer: Any,
+        answer: Distribution,
         correction: Correction,
         survey: Survey,
         floor: float,
@@ -135,8 +131,14 @@ class Look:
                 survey.variance_along(contender.wanderings, contender.window.weights), wander
             )
             self._bound(contender, noise, estimate, wander, along, direction)
-        if not self._target.leaves_support(self._batches, answer):
+        if not self._leaves_support(answer):
             self.claims.append(Claim(answer, self.advised_bound, correction))
+
+    def _leaves_support(self, answer: Distribution) -> bool:
+        target = self._target
+        if not target.is_singular(answer):
+            return False
+        return target.leaves_support(target.statistics(self._batches, None), answer)
 
     def _bound(
         self,
@@ -148,7 +150,7 @@ class Look:
         direction: Direction,
     ) -> float:
         """On the squared error."""
-        near = min((2 * noise.lags + 1) * self._batches.size / contender.n, 0.9)
+        near = min((2 * noise.lags + 1) * self._batches.size / contender.n, _MOST_NEAR)
         error_noise = noise.of_error_estimate(contender.n, near, wander, along, direction)
         share = self.plan.ledger.share_of(ADVICE)
         squared = _core.running_error_bound(estimate, contender.predicted, error_noise, share)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from gaussadvice._base.laws import shift_total_variation, smallest_count, squared_radius
 from gaussadvice._learners.exact.gaussian import rows_lost
 from gaussadvice._learners.exact.product import product_bound
+from gaussadvice._learners.problem import Kind
 from gaussadvice._noise.noise import Noise
 
 _ONE_BIT, _FEW_BITS = math.sqrt(math.pi / 2) - 1, 0.3
 """An error in one fair bit has so much more TV than a Gaussian's; one in f bits, 0.3 / f more."""
 _ENDLESS = 1e18
+"""Counts stop here, so that they fit 64 bits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class PlainBound:
     inflation: float = 1
 
     @classmethod
-    def of(cls, kind: str, noise: Noise, share: float) -> "PlainBound":
+    def of(cls, kind: Kind, noise: Noise, share: float) -> "PlainBound":
         quantile, inflation = noise.quantile(share), max(noise.inflation, 1)
         if kind == "mean":
             return cls(share, quantile)

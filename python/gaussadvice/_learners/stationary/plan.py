@@ -8,10 +8,12 @@ from functools import lru_cache
 from gaussadvice import _core
 from gaussadvice._base.laws import smallest_count, squared_radius
 from gaussadvice._learners.ledger import ADVICE, PLAIN, Ledger
+from gaussadvice._learners.problem import Kind
 from gaussadvice._learners.stationary.plain import PlainBound
 from gaussadvice._noise.metrics import gaussian_total_variation
 from gaussadvice._noise.noise import Noise
 
+# Tuning. None of these bears on the guarantee.
 MOST_EXTRA = 1.044
 """Useless advice may cost this many times the advice-free count."""
 _PLAIN_PARTS = tuple((k / 64) ** 2 for k in range(5, 58))
@@ -19,6 +21,9 @@ _PLAIN_PARTS = tuple((k / 64) ** 2 for k in range(5, 58))
 _WORTH_TESTING = 0.8
 """Advice gets a share if accepting it would cost less than this part of the advice-free count."""
 _USUAL_BATCHES = 200
+"""The cost of a test is foreseen for so many batches."""
+_RADIUS_STEPS = 1e4
+"""A radius with no formula is found to this many parts in epsilon squared."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +42,7 @@ class Plan:
 
 
 @lru_cache(maxsize=64)
-def plan_for(kind: str, epsilon: float, noise: Noise, ledger: Ledger, can_fit: bool) -> Plan:
+def plan_for(kind: Kind, epsilon: float, noise: Noise, ledger: Ledger, can_fit: bool) -> Plan:
     """Divides an empty ledger, and keeps to one that has entries."""
     delta, radius = ledger.delta, _radius(kind, epsilon)
     alone = PlainBound.of(kind, noise, delta).rows_for(epsilon)
@@ -53,8 +58,9 @@ def plan_for(kind: str, epsilon: float, noise: Noise, ledger: Ledger, can_fit: b
 
     if not ledger.entries:
         # The plain estimate gets the least that it can afford; all, if no test can pay.
-        k = bisect_left(_PLAIN_PARTS, True, key=is_affordable) if can_fit and noise.trace else None
-        part = 1 if k is None or k == len(_PLAIN_PARTS) else _PLAIN_PARTS[k]
+        part = 1.0
+        if can_fit and noise.trace:
+            part = (*_PLAIN_PARTS, 1.0)[bisect_left(_PLAIN_PARTS, True, key=is_affordable)]
         if test_rows((1 - part) * delta) >= _WORTH_TESTING * alone:
             part = 1
         ledger = ledger.spend(PLAIN, part * delta)
@@ -66,10 +72,10 @@ def plan_for(kind: str, epsilon: float, noise: Noise, ledger: Ledger, can_fit: b
 
 
 @lru_cache(maxsize=256)
-def _radius(kind: str, epsilon: float) -> float:
+def _radius(kind: Kind, epsilon: float) -> float:
     if kind == "mean":
         return squared_radius(epsilon)
     if kind == "product":
         return math.log1p(4 * epsilon**2)
-    scale = 1e4 / epsilon**2
+    scale = _RADIUS_STEPS / epsilon**2
     return smallest_count(lambda k: gaussian_total_variation(k / scale) >= epsilon) / scale

@@ -5,7 +5,6 @@ docs/any-sampler.md has the method.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from gaussadvice._base.types import Labels
 from gaussadvice._fits.fit import Correction
@@ -15,11 +14,12 @@ from gaussadvice._learners.stationary import schedule
 from gaussadvice._learners.stationary.look import Look
 from gaussadvice._learners.stationary.plan import Plan, plan_for
 from gaussadvice._learners.stationary.stages import Candidate
-from gaussadvice._learners.targets import Target
+from gaussadvice._learners.targets import AnyTarget
 from gaussadvice._model.batch_sums import BatchSums, width_of
 from gaussadvice._noise.noise import Noise
 from gaussadvice.results import Round
 
+# Tuning. None of these bears on the guarantee.
 _COMMIT = 0.4
 """Delta is divided for good by this part of the expected count, before a bound can pass."""
 _FIRST_PASSAGE = 0.8
@@ -27,6 +27,9 @@ _FIRST_PASSAGE = 0.8
 _NOMINAL_EPSILON = 0.1
 """What costs are compared at, when there is only a budget."""
 _WORTH_REPORTING = 0.99
+"""When the rows end early, a weaker bound than this is not worth a survey."""
+_LUCKIEST_PART = 0.25
+"""No run ends before this part of what perfect advice usually takes."""
 
 
 @dataclass
@@ -50,22 +53,22 @@ class StationaryState:
 class StationaryProcedure:
     """Holds no state of its own: `step` changes the one that it is given."""
 
-    def __init__(self, problem: Problem, target: Target, budget: int | None) -> None:
+    def __init__(self, problem: Problem, target: AnyTarget, budget: int | None) -> None:
         self._problem, self._target, self._budget = problem, target, budget
         self._epsilon = problem.epsilon or _NOMINAL_EPSILON
         self._ideal = Noise.ideal(width_of(target.rank, target.products))
-        self._last_plan: tuple[Any, Any, Any] = None, None, None
+        self._last_plan: tuple[Noise, Ledger, Plan] | None = None
         self._ideal_rows = self._plan(self._ideal, Ledger(problem.delta)).rows_without_advice
         self._fewest = schedule.fewest_to_stop(self._ideal_rows)
 
     def start(self) -> StationaryState:
         target, ledger = self._target, Ledger(self._problem.delta)
-        anchor = Candidate(0, target.advice, Correction.none(len(target.advices)))
+        unchanged = Correction.none(len(target.advices))
         plan = self._plan(self._ideal, ledger)
         return StationaryState(
             ledger=ledger,
             noise=self._ideal,
-            candidates=(anchor,) if target.advices else (),
+            candidates=(Candidate(0, target.advice, unchanged),) if target.advice else (),
             next_fit=schedule.first_fit(target) if target.can_fit else None,
             next_look=schedule.first_look(target),
             expected=max(min(plan.plain_rows, plan.test_rows), self._fewest),
@@ -107,13 +110,16 @@ class StationaryProcedure:
         if state.noise.trouble or not state.noise.n:
             return 0
         plan = self._plan(state.noise, state.ledger)
-        return int(min(plan.plain_rows, plan.test_rows) / 4)
+        return int(_LUCKIEST_PART * min(plan.plain_rows, plan.test_rows))
 
     def _plan(self, noise: Noise, ledger: Ledger) -> Plan:
-        if self._last_plan[0] is not noise or self._last_plan[1] is not ledger:
-            plan = plan_for(self._problem.kind, self._epsilon, noise, ledger, self._target.can_fit)
-            self._last_plan = noise, ledger, plan
-        return self._last_plan[2]
+        if self._last_plan is not None:
+            last_noise, last_ledger, plan = self._last_plan
+            if last_noise is noise and last_ledger is ledger:
+                return plan
+        plan = plan_for(self._problem.kind, self._epsilon, noise, ledger, self._target.can_fit)
+        self._last_plan = noise, ledger, plan
+        return plan
 
     def _fit(self, state: StationaryState, batches: BatchSums, labels: Labels) -> None:
         if state.ledger.entries and not state.ledger.share_of(ADVICE):

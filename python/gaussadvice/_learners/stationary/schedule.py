@@ -3,32 +3,47 @@
 import math
 
 from gaussadvice import _core
+from gaussadvice._checks.gaussian_laws import rows_to_whiten
+from gaussadvice._learners.exact.gaussian import pilot_rows
 from gaussadvice._learners.stationary.plan import Plan
-from gaussadvice._learners.targets import Target
+from gaussadvice._learners.targets import AnyTarget
 from gaussadvice._model.batch_sums import BatchSums
 from gaussadvice._noise.noise import CONSTANT, DOMINATED, DRIFTING, FEWEST_ROWS, SAFE_DEGREES, Noise
 
 QUIETEST = 1e-6
 """Fits take the noise to be at least this part of the ideal model's."""
 
-_FIRST_LOOK, _FIRST_FIT = 96, 32
+# The large-sample guarantee rests on these three.
+_FIRST_LOOK = 96
+_LEAST_GROWTH = 1 + _core.LEAST_LOOK_SPACING
+"""The advice's bound allows for looks that are no closer together than this."""
 _FEWEST_IF_QUIET = 300
 """Rows that are quieter than the yardstick are believed from here on: an event that happens in one
 row of a hundred has then been seen, 19 times in 20."""
+
+# Tuning.
+_FIRST_FIT = 32
 _EARLY = 0.12
 """Up to this part of the expected count, fits are too early to matter much."""
 _EARLY_FIT_GROWTH, _FIT_GROWTH = 1.7, 1.18
+"""From one fit to the next, the count grows so many times."""
 _MOST_CANDIDATES, _FEWEST_CANDIDATES, _CANDIDATE_VALUES = 20, 5, 4_000_000
+"""As many candidates are kept as fit in so many numbers, within these limits."""
 
 _STALE, _STALE_IF_UNSURE, _STALE_IF_RARE = 40, 4, 1.5
 """The noise is surveyed again when the rows have grown so many times, even if no bound is near."""
 _UNSURE = 0.05
+"""A noise level with a larger relative error than this goes stale sooner."""
 _LONGEST_LEAP, _TROUBLED_GROWTH = 4, 1.25
-_LEAST_GROWTH = 1 + _core.LEAST_LOOK_SPACING
+"""The most that the count grows between looks: usually, and while the noise is in doubt."""
 _PACE, _MOST_GROWTH = 0.17, 1.7
 """Looks are further apart by this power of how far the advice's bound still has to go."""
 _LUCKIEST = 0.55
 """Advice is hardly ever accepted before this part of what it usually takes."""
+_HOPEFUL_ERRORS, _EARLIEST = 1.5, 0.3
+"""The plain bound is tried so many standard errors early, but not before this part of its count."""
+_MARGIN, _WARY_ERRORS = 1.02, 2
+"""The most rows that a forecast allows: this multiple, and so many standard errors more."""
 
 # How long to wait for trouble to pass: (times the ideal model's count, least rows, most rows).
 _PATIENCE = {
@@ -39,9 +54,9 @@ _PATIENCE = {
 _PATIENCE_WITH_CHAINS = (100, 1 << 16, 1 << 17)
 
 
-def fewest_rows(target: Target) -> int:
+def fewest_rows(target: AnyTarget) -> int:
     """For any bound. A covariance must whiten its own rows without making them look tame."""
-    return max(FEWEST_ROWS, 2 * target.rank + 20) if target.products else FEWEST_ROWS
+    return max(FEWEST_ROWS, rows_to_whiten(target.rank)) if target.products else FEWEST_ROWS
 
 
 def fewest_to_stop(ideal_rows: int) -> int:
@@ -50,16 +65,16 @@ def fewest_to_stop(ideal_rows: int) -> int:
     return max(least, min(ideal_rows, _FEWEST_IF_QUIET))
 
 
-def first_look(target: Target) -> int:
+def first_look(target: AnyTarget) -> int:
     if not target.products:
         return _FIRST_LOOK
-    n, size = max(_FIRST_LOOK, 3 * target.rank + 20), 1
+    n, size = max(_FIRST_LOOK, pilot_rows(target.rank)), 1
     while n > size * target.capacity:
         size *= 2
     return -(-n // size) * size
 
 
-def first_fit(target: Target) -> int:
+def first_fit(target: AnyTarget) -> int:
     return first_look(target) if target.products else _FIRST_FIT
 
 
@@ -84,11 +99,11 @@ def is_plain_due(n: int, noise: Noise, plan: Plan) -> bool:
 def _earliest_part(noise: Noise) -> float:
     """The plain estimate might need only this part of the count that the noise suggests."""
     from_rare_bits = noise.rare / max(noise.features, 1) / 2
-    return max(1 - 1.5 * noise.uncertainty - from_rare_bits, 0.3)
+    return max(1 - _HOPEFUL_ERRORS * noise.uncertainty - from_rare_bits, _EARLIEST)
 
 
 def most_rows(noise: Noise, plain_rows: int) -> int:
-    return math.ceil(plain_rows * (1.02 + 2 * noise.uncertainty))
+    return math.ceil(plain_rows * (_MARGIN + _WARY_ERRORS * noise.uncertainty))
 
 
 def next_look(n: int, noise: Noise, plan: Plan, advised_rows: float, fitting: float) -> int:
@@ -99,16 +114,9 @@ def next_look(n: int, noise: Noise, plan: Plan, advised_rows: float, fitting: fl
     if math.isfinite(plan.test_rows):
         # A bound can fall suddenly: by luck, or when the fit finds what is wrong.
         growth = min(max((advised_rows / n) ** _PACE, _LEAST_GROWTH), _MOST_GROWTH)
-        wanted = min(
-            wanted,
-            max(
-                growth * n,
-                min(
-                    _LUCKIEST * (plan.test_rows + fitting),
-                    max(_LUCKIEST * plan.test_rows, _MOST_GROWTH * n),
-                ),
-            ),
-        )
+        soonest_if_perfect = max(_LUCKIEST * plan.test_rows, _MOST_GROWTH * n)
+        soonest = min(_LUCKIEST * (plan.test_rows + fitting), soonest_if_perfect)
+        wanted = min(wanted, max(growth * n, soonest))
     leap = _LONGEST_LEAP if noise.degrees >= SAFE_DEGREES else _TROUBLED_GROWTH  # Outliers fade.
     return max(math.ceil(min(wanted, leap * n)), n + 1)
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from gaussadvice._fits.fit import Correction
 from gaussadvice._model.batch_sums import BatchSums
+from gaussadvice._model.distances import Distribution
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     n: int
     """The rows that it was fitted to."""
-    distribution: Any
+    distribution: Distribution
     correction: Correction
     error: float = 0
     """Its squared error, as the fit predicts it."""
