@@ -7,7 +7,7 @@ PIP := $(BIN)/pip --quiet
 INSTALL := $(PIP) install --no-compile
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint format bench measure mutations figures clean
+.PHONY: demo test lint format docs bench measure mutations figures clean
 
 demo: $(VENV)/installed
 	$(BIN)/python examples/simulators.py
@@ -25,6 +25,11 @@ lint: $(VENV)/installed $(VENV)/test-tools
 format: $(VENV)/test-tools
 	$(BIN)/ruff format .
 	find cpp -name '*.?pp' | xargs $(BIN)/clang-format -i
+
+docs: $(VENV)/installed $(VENV)/docs-tools
+	rm -rf docs/api build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/docs
+	@echo "Open build/docs/index.html"
 
 # The races are also run with the AVX2 build, so this installs every instruction set.
 bench: $(VENV)/test-tools
@@ -48,7 +53,7 @@ figures: $(VENV)/installed $(VENV)/test-tools
 	$(BIN)/python benchmarks/figures.py
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) build dist docs/api
 
 $(VENV)/build-tools: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -76,4 +81,8 @@ $(VENV)/libraries: $(VENV)/build-tools
 
 $(VENV)/test-tools: $(VENV)/build-tools
 	$(INSTALL) --group test --group lint
+	touch $@
+
+$(VENV)/docs-tools: $(VENV)/build-tools
+	$(INSTALL) --group docs
 	touch $@
