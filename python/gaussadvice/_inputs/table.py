@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array, Labels
 from gaussadvice._inputs.arrays import real_array
 from gaussadvice._inputs.cells import is_sparse
@@ -87,6 +88,8 @@ class Table:
     def has_missing(self) -> bool:
         """Whether any cell is NaN. Refuses an infinite one."""
         if isinstance(self.values, PackedBits) or self.values.dtype.kind != "f":
+            return False
+        if not is_sparse(self.values) and all(_core.are_below(x, np.inf) for x in self.floats()):
             return False
         found = False
         for chunk in self.chunks():

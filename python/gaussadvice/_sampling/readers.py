@@ -34,6 +34,8 @@ class GaussianReader:
 
 
 class ProductReader:
+    """Counts the ones of binary rows."""
+
     def __init__(self) -> None:
         self._checks: ProductChecks | None = None
 

@@ -11,8 +11,8 @@
 
 namespace gaussadvice {
 
-inline constexpr Index kPadding = 8;
-inline constexpr Index kWide = 512;  // Products with more columns than this use threads.
+inline constexpr Index kPadding = 8;  // The doubles in a cache line.
+inline constexpr Index kWide = 512;   // Products with more columns than this use threads.
 
 // A zero-filled row-major buffer whose rows start on cache lines.
 class Padded {
@@ -52,10 +52,12 @@ enum class Left { kTransposed, kPlain };
 
 namespace detail {
 
+// A tile's sums fill three quarters of the vector registers.
 inline constexpr int kTileRows = simd::kLanes == 8 ? 8 : 4;
 inline constexpr int kTilePacks = 3;
 inline constexpr Index kTileColumns = kTilePacks * simd::kLanes;
 
+// c(i + r, j + s) += sum of a(k, i + r) b(k, j + s) over k in `depth`, for one tile.
 template <Left Layout, int Packs>
 void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Index, Index> depth,
               Padded& c) {
@@ -66,8 +68,8 @@ void add_tile(const Padded& a, const Padded& b, Index i, Index j, std::pair<Inde
     for (int p = 0; p < Packs; ++p) sums[r][p] = simd::load(c.row(i + r) + j + p * simd::kLanes);
   const Index apart = Layout == Left::kPlain ? a.stride() : 1;
   for (Index k = depth.first; k < depth.second; ++k) {
-    const double *left = Layout == Left::kPlain ? a.row(i) + k : a.row(k) + i,
-                 *right = b.row(k) + j;
+    const double* left = Layout == Left::kPlain ? a.row(i) + k : a.row(k) + i;
+    const double* right = b.row(k) + j;
 #pragma GCC unroll 8
     for (int r = 0; r < kTileRows; ++r)
 #pragma GCC unroll 3
@@ -101,7 +103,8 @@ void add_product(const Padded& a, const Padded& b, bool lower, const Depth& dept
   using namespace detail;
   // A block of b's columns stays in the second-level cache while c is swept along its rows.
   const Index width = round_up(c.columns(), simd::kLanes);
-  const Index block = round_up(1 + 48'000 / (b.rows() + 1), 24);
+  constexpr Index kCachedEntries = 48'000, kWidestTile = kTilePacks * kPadding;
+  const Index block = round_up(1 + kCachedEntries / (b.rows() + 1), kWidestTile);
   const auto sweep = [&](Index first) {
     for (Index i = lower ? first : 0; i < c.rows(); i += kTileRows) {
       const Index last = std::min({first + block, width, lower ? i + kTileRows : width});

@@ -14,13 +14,16 @@ namespace gaussadvice {
 namespace detail {
 
 inline constexpr Index kStrip = 1024;  // Columns whose running sums stay in cache.
+inline constexpr Index kCacheLineBytes = 64;
 
 // Calls visit(strip, j) on threads for strips of columns, j being the strip's first column.
 template <class T, class Visit>
 void for_column_strips(const Rows<T>& rows, const Visit& visit) {
-  // A column-major array is read as a few sequential streams.
-  const Index width = rows.column_stride == 1 ? kStrip : 8;
-  const Index pieces = std::clamp<Index>(rows.count * rows.dimension >> 20, 1, 8);
+  constexpr Index kStreams = 8;  // A column-major array is read as so many sequential streams.
+  constexpr Index kEntriesForAThread = 1 << 20, kMostPieces = 8;
+  const Index width = rows.column_stride == 1 ? kStrip : kStreams;
+  const Index entries = rows.count * rows.dimension;
+  const Index pieces = std::clamp<Index>(entries / kEntriesForAThread, 1, kMostPieces);
   parallel_ranges(rows.dimension, round_up(ceil_div(rows.dimension, pieces), width),
                   [&](Index begin, Index end) {
                     for (Index j = begin; j < end; j += width)
@@ -37,8 +40,9 @@ void for_entries(const Rows<T>& strip, const Update& update) {
     for (Index i = 0; i + kRows <= strip.count; i += kRows) {
       const T* row = strip.row(i);
       const Index below = strip.row_stride, width = strip.dimension;
-      for (Index k = 0; stride == 1 && below == width && k < kRows * width; k += 64 / sizeof(T))
-        simd::prefetch_ahead(row + k);
+      if (stride == 1 && below == width)
+        for (Index k = 0; k < kRows * width; k += kCacheLineBytes / sizeof(T))
+          simd::prefetch_ahead(row + k);
 #pragma GCC ivdep
       for (Index j = 0; j < width; ++j) {
         std::array<double, Step> values;
@@ -47,12 +51,17 @@ void for_entries(const Rows<T>& strip, const Update& update) {
       }
     }
   };
-  strip.column_stride == 1 ? sweep(std::integral_constant<Index, 1>()) : sweep(strip.column_stride);
+  if (strip.column_stride == 1) {
+    sweep(std::integral_constant<Index, 1>());
+  } else {
+    sweep(strip.column_stride);
+  }
   if constexpr (Step > 1)
     if (const Index left = strip.count % kRows)
       for_entries<1>(strip.slice(strip.count - left, strip.count), update);
 }
 
+// The sum of values[i] - values[0], in independent chains that fill the vector units.
 template <class T>
 double sum_of_offsets(const T* values, Index count) {
   constexpr int kChains = 32;
@@ -93,9 +102,13 @@ bool are_below(const Rows<T>& rows, double limit) {
 template <class T>
 void column_means(const Rows<T>& rows, VectorOut mean) {
   detail::for_column_strips(rows, [&](const Rows<T>& strip, Index first) {
-    alignas(64) double centre[detail::kStrip], sum[detail::kStrip];
-    for (Index j = 0; j < strip.dimension; ++j) centre[j] = strip(0, j), sum[j] = 0;
-    if (strip.row_stride == 1 && strip.count >= 64) {
+    alignas(detail::kCacheLineBytes) double centre[detail::kStrip], sum[detail::kStrip];
+    for (Index j = 0; j < strip.dimension; ++j) {
+      centre[j] = strip(0, j);
+      sum[j] = 0;
+    }
+    constexpr Index kShortestColumn = 64;  // That repays being summed alone.
+    if (strip.row_stride == 1 && strip.count >= kShortestColumn) {
       for (Index j = 0; j < strip.dimension; ++j)
         sum[j] = detail::sum_of_offsets(strip.data + j * strip.column_stride, strip.count);
     } else {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
+#include <mutex>
 #include <type_traits>
 
 #include "gaussadvice/base/parallel.hpp"
@@ -26,23 +28,27 @@ struct Lanes {
 // Tallies are as narrow as the data, and are emptied before a byte can overflow.
 inline constexpr Index kTallyRows = 255, kTallyRegisters = 256;
 
-// Adds each column's ones to counts[j * spacing]. step(words, tally, faults) does the counting, for
-// one word or a register of them. Returns whether it set any fault.
-template <int Bytes = 8 * simd::kLanes, class T, class Step>
-bool tally(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) {
-  if constexpr (Bytes > 16)
-    if (rows.column_stride == 1 && rows.dimension < Lanes<T, Bytes>::kCount)
-      return tally<16>(rows, step, counts, spacing);
-  using Word = typename Lanes<T>::Word;
+inline constexpr int kNarrowestRegister = 16, kBitsInAByte = 8;
+
+// The tallies below add each column's ones to counts[j * spacing]. step(words, tally, faults) does
+// the counting, for one word or a register of them. They return whether it set any fault.
+
+template <class Register>
+bool is_any_set(const Register& words) {
+  bool found = false;
+  for (std::size_t k = 0; k < sizeof(words) / sizeof(words[0]); ++k) found |= words[k] != 0;
+  return found;
+}
+
+// For up to kTallyRows contiguous rows that are at least one register long.
+template <int Bytes, class T, class Step>
+bool tally_along_rows(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) {
   using Register = typename Lanes<T, Bytes>::Register;
-  constexpr Index kCount = Lanes<T, Bytes>::kCount, kSpan = kCount * kTallyRegisters;
+  constexpr Index kCount = Lanes<T, Bytes>::kCount;
   Register faults{};
-  Word fault = 0;
-  Index done = 0;
-  for (; rows.column_stride == 1 && rows.dimension >= kCount && done < rows.dimension;
-       done += kSpan) {
-    // The last register of a row overlaps the one before it.
+  for (Index done = 0; done < rows.dimension; done += kCount * kTallyRegisters) {
     const Index registers = std::min(ceil_div(rows.dimension - done, kCount), kTallyRegisters);
+    // The last register of a row overlaps the one before it.
     const auto start = [&](Index r) {
       return std::min(done + r * kCount, rows.dimension - kCount);
     };
@@ -53,11 +59,23 @@ bool tally(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) 
         simd::prefetch_ahead(rows.row(i) + start(r));
         step(simd::load<Register>(rows.row(i) + start(r)), sums[r], faults);
       }
-    for (Index r = 0; r < registers; ++r)
-      for (Index k = done + r * kCount - start(r); k < kCount; ++k)
-        counts[(start(r) + k) * spacing] += sums[r][k];
+    for (Index r = 0; r < registers; ++r) {
+      const Index overlap = done + r * kCount - start(r);
+      for (Index k = overlap; k < kCount; ++k) counts[(start(r) + k) * spacing] += sums[r][k];
+    }
   }
-  for (Index j = done; j < rows.dimension; ++j) {
+  return is_any_set(faults);
+}
+
+// For any layout. It uses registers if the columns are contiguous.
+template <int Bytes, class T, class Step>
+bool tally_down_columns(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) {
+  using Word = typename Lanes<T>::Word;
+  using Register = typename Lanes<T, Bytes>::Register;
+  constexpr Index kCount = Lanes<T, Bytes>::kCount;
+  Register faults{};
+  Word fault = 0;
+  for (Index j = 0; j < rows.dimension; ++j) {
     const T* column = rows.data + j * rows.column_stride;
     Index i = 0, total = 0;
     while (rows.row_stride == 1 && i + kCount <= rows.count) {
@@ -73,16 +91,27 @@ bool tally(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) 
     }
     counts[j * spacing] += total;
   }
-  for (Index k = 0; k < kCount; ++k) fault |= faults[k];
-  return fault;
+  return fault != 0 || is_any_set(faults);
+}
+
+template <class T, class Step>
+bool tally(const Rows<T>& rows, const Step& step, Index* counts, Index spacing) {
+  constexpr int kWidest = sizeof(simd::Pack);
+  const Index contiguous_bytes = rows.column_stride == 1 ? rows.dimension * Index{sizeof(T)} : 0;
+  if (contiguous_bytes >= kWidest) return tally_along_rows<kWidest>(rows, step, counts, spacing);
+  if (contiguous_bytes >= kNarrowestRegister)
+    return tally_along_rows<kNarrowestRegister>(rows, step, counts, spacing);
+  return tally_down_columns<kWidest>(rows, step, counts, spacing);
 }
 
 // Sums count_slab(slab, counts) over slabs of rows, on threads. Returns whether none had a fault.
 template <class T, class CountSlab>
 bool count_slabs(const Rows<T>& rows, Eigen::Ref<IndexVector> counts, const CountSlab& count_slab) {
-  const Index slab = rows.row_stride == 1 && rows.column_stride != 1 ? 1 << 16 : kTallyRows;
-  const Index pieces =
-      rows.count * rows.dimension * Index{sizeof(T)} >> 22 ? 2 * thread_count() : 1;
+  constexpr Index kColumnMajorSlab = 1 << 16, kBytesForThreads = 1 << 22;
+  const bool is_column_major = rows.row_stride == 1 && rows.column_stride != 1;
+  const Index slab = is_column_major ? kColumnMajorSlab : kTallyRows;
+  const Index bytes = rows.count * rows.dimension * Index{sizeof(T)};
+  const Index pieces = bytes >= kBytesForThreads ? 2 * thread_count() : 1;
   std::mutex merging;
   bool faulty = false;
   counts.setZero();
@@ -92,7 +121,8 @@ bool count_slabs(const Rows<T>& rows, Eigen::Ref<IndexVector> counts, const Coun
     for (Index i = begin; i < end; i += slab)
       own_fault |= count_slab(rows.slice(i, std::min(end, i + slab)), own.data());
     const std::lock_guard lock(merging);
-    counts += own, faulty |= own_fault;
+    counts += own;
+    faulty |= own_fault;
   });
   return !faulty;
 }
@@ -105,7 +135,8 @@ bool count_ones(const Rows<T>& rows, Eigen::Ref<IndexVector> counts) {
   using Word = typename detail::Lanes<T>::Word;
   // Values are compared as bit patterns; a float's sign is ignored on zero.
   const auto step = [one = simd::bit_cast<Word>(T{1})](auto words, auto& tally, auto& faults) {
-    constexpr Word kMagnitude = static_cast<Word>(~Word{0}) >> std::is_floating_point_v<T>;
+    constexpr int kSignBits = std::is_floating_point_v<T> ? 1 : 0;
+    constexpr Word kMagnitude = std::numeric_limits<Word>::max() >> kSignBits;
     tally = words == one ? tally + 1 : tally;
     faults = words == one ? faults : faults | (words & kMagnitude);
   };
@@ -117,12 +148,12 @@ bool count_ones(const Rows<T>& rows, Eigen::Ref<IndexVector> counts) {
 // Eight columns to a byte, the first in the highest bit; `counts` has eight entries for each byte.
 inline void count_packed(const Rows<std::uint8_t>& bytes, Eigen::Ref<IndexVector> counts) {
   detail::count_slabs(bytes, counts, [](const Rows<std::uint8_t>& slab, Index* own) {
-    for (int k = 0; k < 8; ++k) {
-      const auto step = [mask = static_cast<std::uint8_t>(128 >> k)](auto words, auto& tally,
-                                                                     auto&) {
+    for (int k = 0; k < detail::kBitsInAByte; ++k) {
+      const auto mask = static_cast<std::uint8_t>(0x80 >> k);
+      const auto step = [mask](auto words, auto& tally, auto& /*faults*/) {
         tally = (words & mask) != 0 ? tally + 1 : tally;
       };
-      detail::tally(slab, step, own + k, 8);
+      detail::tally(slab, step, own + k, detail::kBitsInAByte);
     }
     return false;
   });
@@ -145,20 +176,23 @@ bool count_sparse(const Column* columns, const T* values, Index size,
 // Each row's sum of the weights of its ones. A row's bytes are contiguous.
 inline void weigh_ones(const Rows<std::uint8_t>& rows, VectorIn weights, VectorOut out) {
   using namespace simd;
+  constexpr Index kEntriesForAThread = 1 << 21, kChains = 4, kWordBytes = sizeof(std::uint64_t);
+  // Every lane sees the same word of the row, and keeps its own byte of it.
   Words own_byte;
   for (int lane = 0; lane < kLanes; ++lane) {
-    std::uint8_t bytes[8] = {};
-    bytes[lane] = 0xff, own_byte[lane] = load<std::uint64_t>(bytes);
+    std::uint8_t bytes[kWordBytes] = {};
+    bytes[lane] = 0xff;
+    own_byte[lane] = load<std::uint64_t>(bytes);
   }
-  parallel_ranges(rows.count, 1 + (Index{1} << 21) / rows.dimension, [&](Index begin, Index end) {
+  parallel_ranges(rows.count, 1 + kEntriesForAThread / rows.dimension, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       const std::uint8_t* bits = rows.row(i);
-      Pack sums[4] = {};
+      Pack sums[kChains] = {};
       Index j = 0;
-      while (j + 3 * kLanes + 8 <= rows.dimension) {
+      while (j + (kChains - 1) * kLanes + kWordBytes <= rows.dimension) {
         for (Pack& total : sums) {
-          total = (own_byte & load<std::uint64_t>(bits + j)) != 0 ? total + load(weights.data() + j)
-                                                                  : total;
+          const auto is_one = (own_byte & load<std::uint64_t>(bits + j)) != 0;
+          total = is_one ? total + load(weights.data() + j) : total;
           j += kLanes;
         }
       }
