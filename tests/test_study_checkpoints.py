@@ -46,10 +46,12 @@ KILLED_STUDY = """
 import os, sys
 import gaussadvice as ga
 from gaussadvice import study
+from scipy.stats import norm
 calls, words = [], {"sets", "are", "ordered", "by", "their", "hashes"}
+law = norm(0, 1)  # It holds NumPy's global generator.
 def method(draw):
     calls.append(1)
-    if len(calls) == int(sys.argv[2]) and words:
+    if len(calls) == int(sys.argv[2]) and words and law:
         os.kill(os.getpid(), 9)
     return draw.mean
 def fit(statistics, advice):
@@ -225,6 +227,7 @@ def test_other_studies_are_refused_and_left_alone(path, tmp_path):
         {"methods": study.Empirical()},
         {"scenarios": study.sparse_shift(d=5, s=1, q=1.1, n=3)},
         {"scenarios": [SCENARIOS[0], SMALL]},
+        {"scenarios": study.Scenario(SMALL.truth, SMALL.advice, 3, parameters={"level": 2})},
     ]
     for change in changes:
         with pytest.raises(ValueError, match="different study"):
@@ -270,7 +273,7 @@ def test_a_running_study_is_unharmed_by_other_runs_and_readers(path):
             reader.close()
         return draw.mean
 
-    table = study.run(SMALL, study.Custom(method), replicates=9, checkpoint=path)
+    table = study.run(SMALL, study.Custom(method), replicates=9, batch_size=1, checkpoint=path)
     assert seen[0] == "7"
     assert f"{path} is in use by another run" in seen[1]
     assert (table.n_failed, len(calls)) == (0, 9)

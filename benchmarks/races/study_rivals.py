@@ -157,7 +157,7 @@ def by_halves(p, q):
 
 
 def by_fourier(p, q, tolerance=1e-4):
-    """To the same guaranteed error as ours. A grid of phases is an outer product of two short ones."""
+    """To the same guaranteed error as ours. A grid of phases is an outer product of two lines."""
     step, width = np.pi / np.log(2e4 / tolerance), 200
     fine = step * (np.arange(width) + 0.5)
     coarse = step * width * np.arange(1 + int(0.65 / tolerance / step / width))

@@ -75,11 +75,11 @@ class Checkpoint:
     def __init__(self, path: str, database: sqlite3.Connection) -> None:
         self.path = path
         self._database = database
-        self._unsaved: list[tuple[int, Strip]] = []
 
     @contextmanager
-    def transaction(self, *, writes: bool = False) -> Iterator[None]:
+    def transaction(self, *, writes: bool = False, patience: int = _PATIENCE) -> Iterator[None]:
         with _explained(self.path), self._database:
+            self._database.execute(f"PRAGMA busy_timeout = {patience}")
             self._database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield
 
@@ -159,22 +159,18 @@ class Checkpoint:
             columns = _columns_of(blob, (count,), tv)
             yield Strip(scenario, method, first, columns, dict(json.loads(failures)))
 
-    def save(self, strips: list[tuple[int, Strip]], *, wait: bool = False) -> None:
-        """Takes (series, strip) pairs. Unless told to `wait`, it keeps them for its next call if
-        another program is reading the file."""
-        self._unsaved += strips
-        self._database.execute(f"PRAGMA busy_timeout = {_PATIENCE if wait else _BRIEF_PATIENCE}")
-        if not self._unsaved:
-            return
+    def save(self, strips: list[tuple[int, Strip]], *, wait: bool) -> bool:
+        """Takes (series, strip) pairs. Unless told to `wait`, it returns False, with nothing saved,
+        if another program is reading the file."""
         try:
-            with self.transaction(writes=True):
-                for series, strip in self._unsaved:
+            with self.transaction(writes=True, patience=_PATIENCE if wait else _BRIEF_PATIENCE):
+                for series, strip in strips:
                     self._insert(series, strip)
         except BlockingIOError:
             if wait:
                 raise
-        else:
-            self._unsaved.clear()
+            return False
+        return True
 
     def in_memory(self) -> "Checkpoint":
         """A copy that can be changed without touching the file."""
@@ -264,7 +260,7 @@ def load(path: Path) -> Table:
 def _connect(path: str, mode: str) -> Checkpoint:
     address = f"{pathlib.Path(path).absolute().as_uri()}?mode={mode}"
     with _explained(path):
-        return Checkpoint(path, sqlite3.connect(address, timeout=_PATIENCE / 1000, uri=True))
+        return Checkpoint(path, sqlite3.connect(address, uri=True))
 
 
 def _columns_of(blob: bytes, shape: tuple[int, ...], tv: bool) -> Columns:

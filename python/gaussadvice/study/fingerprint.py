@@ -12,6 +12,8 @@ cannot tell a setting from a counter or a cache that the method itself changes: 
 import dis
 import hashlib
 import json
+import pickle
+import random
 import site
 import sys
 import sysconfig
@@ -38,6 +40,8 @@ _DEFINED_AT_RUN_TIME = 1 << 9
 _DEEPEST = 80
 """Keeps the walk within Python's limit on recursion."""
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, range, type(...))
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+"""Their state is no setting, and SciPy's distributions hold one that differs in each process."""
 
 
 def fingerprint(method: object) -> Fingerprint:
@@ -71,8 +75,8 @@ class _Walk:
 
     def visit(self, value: object) -> Fingerprint:
         if type(value) in _SCALARS:
-            return _digest(repr(value).encode())
-        if self._depth >= _DEEPEST:
+            return _digest(pickle.dumps(value, _PICKLE_PROTOCOL))
+        if self._depth >= _DEEPEST or isinstance(value, _GENERATORS):
             return _name(type(value))
         self._depth += 1
         result = self._describe(value)
@@ -198,7 +202,8 @@ def _is_installed(module: ModuleType | None) -> bool:
     """Whether it belongs to Python or to a library, rather than to the user."""
     if module is None or module.__name__ == "__main__":
         return False
-    if module.__name__.partition(".")[0] in ("gaussadvice", *sys.builtin_module_names):
+    is_built_in = getattr(module.__spec__, "origin", None) == "built-in"
+    if is_built_in or module.__name__.partition(".")[0] == "gaussadvice":
         return True
     file = getattr(module, "__file__", None)
     return file is not None and any(map(Path(file).is_relative_to, _library_folders()))

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,8 +32,9 @@ class Job:
     def __init__(
         self, scenario: Scenario, index: int, methods: list[Method], seed: int, tv: bool
     ) -> None:
-        # A copy forgets its cached factors, so that every worker computes them in the same way.
-        self.scenario = copy.deepcopy(scenario)
+        # Copies forget their cached factors, so that every worker computes them in the same way.
+        truth, advice = copy.deepcopy((scenario.truth, scenario.advice))
+        self.scenario = replace(scenario, truth=truth, advice=advice)
         self.index = index
         self.methods = methods
         self.seed = seed

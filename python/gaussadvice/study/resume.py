@@ -3,6 +3,8 @@
 import hashlib
 import itertools
 import logging
+import math
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +14,7 @@ import numpy as np
 from gaussadvice._base.types import Array
 from gaussadvice._model.distances import Distribution
 from gaussadvice._model.gaussian import Gaussian
-from gaussadvice.study.batch import PENDING, Batch, Results
+from gaussadvice.study.batch import PENDING, Batch, Results, Strip
 from gaussadvice.study.checkpoint import Checkpoint, Description, Series
 from gaussadvice.study.fingerprint import Fingerprint, fingerprint, first_difference, settled
 from gaussadvice.study.job import Job, Task
@@ -23,8 +25,13 @@ _RECHECKED = 3
 """Stored replicates of each scenario and method that are run again, for changes that code hides."""
 _RELATIVE_SLACK, _ABSOLUTE_SLACK = 1e-6, 1e-12
 """Another machine may round differently."""
+_LEAST_INTERVAL = 0.2
+"""Seconds between writes. Each waits for the disk, which can take far longer than a task."""
 
-_AFRESH = "%s is run afresh, as %s. Its old results stay in %s."
+_AFRESH = (
+    "%s is run afresh, as %s. Its old results stay in %s. "
+    "Custom(..., version=) lets you say when a method of your own has changed."
+)
 _log = logging.getLogger("gaussadvice")
 
 
@@ -39,6 +46,8 @@ class Journal:
         self._fingerprints = self._take_fingerprints()
         self._series: dict[tuple[int, int], Series] = {}
         self._changes: dict[str, str] = {}
+        self._unsaved: list[tuple[int, Strip]] = []
+        self._last_write = -math.inf
 
     def resume(self, results: Results, workers: Workers) -> None:
         """Adds the stored results that still hold, apart from failures, which are tried again."""
@@ -63,13 +72,14 @@ class Journal:
         for name, change in self._changes.items():
             _log.warning(_AFRESH, name, change, checkpoint.path)
 
-    def save(self, batch: Batch) -> None:
-        strips = [(self._series[strip.scenario, strip.method].id, strip) for strip in batch]
-        self._checkpoint.save(strips)
+    def save(self, batch: Batch, *, at_once: bool) -> None:
+        self._unsaved += [(self._series[each.scenario, each.method].id, each) for each in batch]
+        if at_once or time.monotonic() - self._last_write >= _LEAST_INTERVAL:
+            self._write(wait=False)
 
     def finish(self) -> None:
         """Saves what is left, and notes which parts of each method are its own state."""
-        self._checkpoint.save([], wait=True)
+        self._write(wait=True)
         changed = []
         for method, after in enumerate(self._take_fingerprints()):
             if after != self._fingerprints[method]:
@@ -78,6 +88,11 @@ class Journal:
             with self._checkpoint.transaction(writes=True):
                 for series in changed:
                     self._checkpoint.record(series)
+
+    def _write(self, wait: bool) -> None:
+        if self._unsaved and self._checkpoint.save(self._unsaved, wait=wait):
+            self._unsaved = []
+        self._last_write = time.monotonic()
 
     def _take_fingerprints(self) -> list[Fingerprint]:
         return [fingerprint(method.version or method) for method in self._methods]
@@ -89,6 +104,9 @@ class Journal:
             "its tv differs": stored.tv == study.tv,
             f"its methods are {stored.methods}": set(stored.method_keys) <= set(study.method_keys),
             "its scenarios differ": stored.distributions == study.distributions[:count],
+            # A method can read them. As text, a NaN equals itself.
+            "its scenarios' parameters differ": repr(stored.scenarios)
+            == repr(study.scenarios[:count]),
         }
         for difference, holds in agrees.items():
             if not holds:

@@ -17,7 +17,7 @@ from gaussadvice.study.blas import one_blas_thread
 from gaussadvice.study.checkpoint import Description, open_for_run
 from gaussadvice.study.job import Job
 from gaussadvice.study.methods import MethodLike, as_method
-from gaussadvice.study.names import describe
+from gaussadvice.study.names import as_text
 from gaussadvice.study.plan import count_pending, tasks_of
 from gaussadvice.study.progress import Progress
 from gaussadvice.study.resume import Journal
@@ -65,8 +65,8 @@ def run(
         Runs all the replicates. It is never replaced or shut down. Use a process pool to spread
         learners or your own functions over several CPUs.
     batch_size : int, optional
-        The replicates in one task, which are saved together. By default a study is cut into about
-        256 tasks.
+        The replicates in one task. Each task is then saved to the checkpoint as it ends. By default
+        a study is cut into about 256 tasks, and saved at most five times a second.
     checkpoint : str or path, optional
         A file for finished work. Running the study again resumes it, and may add replicates,
         methods and scenarios. Failures are retried, and a method that has changed is run afresh.
@@ -113,7 +113,7 @@ def run(
             for strip in batch:
                 results.add(strip)
             if journal:
-                journal.save(batch)
+                journal.save(batch, at_once=batch_size is not None)
             finished = sum(np.count_nonzero(strip.columns["route"] != PENDING) for strip in batch)
             bar.advance(finished / len(names))
 
@@ -201,7 +201,7 @@ def _parameters(scenario: Scenario) -> Row:
 
 
 def _storable(parameters: list[Row]) -> list[Row]:
-    return json.loads(json.dumps(parameters, default=describe, skipkeys=True))
+    return json.loads(json.dumps(parameters, default=as_text, skipkeys=True))
 
 
 def _attach(table: Table, error: BaseException) -> None:
