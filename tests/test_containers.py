@@ -66,6 +66,7 @@ PLAIN = {
     "Dask, unknown sizes": lambda x: da.from_array(x, 25)[da.ones(len(x), dtype=bool, chunks=25)],
     "Series of rows": lambda x: pd.Series(list(x)),
     "Polars column of rows": lambda x: pl.DataFrame({"row": x}),
+    "Polars column of lists": lambda x: pl.DataFrame({"row": x.tolist()}),
     "Arrow column of rows": lambda x: pa.array(x.tolist()),
 }
 
@@ -93,6 +94,7 @@ LABELLED = {
     "dict of columns": lambda f: f.to_dict("list"),
     "structured": lambda f: f.to_records(index=False),
     "Polars": polars,
+    "Polars column of records": lambda f: polars(f).select(pl.struct(pl.all())),
     "Polars, lazy": lambda f: polars(f).lazy(),
     "Arrow": lambda f: pa.table(f.to_dict("list")),
     "Arrow batches": lambda f: pa.table(f.to_dict("list")).to_reader(17),

@@ -92,6 +92,14 @@ def test_a_frame_as_a_mean_or_as_variances(mean):
     assert_allclose(ga.Gaussian(MEAN, FRAME.var()[::-1].to_frame()).variances, FRAME.var())
 
 
+def test_what_is_no_table_is_named():
+    with pytest.raises(ValueError, match=r"'a' has shape \(2,\) and 'b' has shape \(1,\)"):
+        read({"a": [1, 2], "b": [1]})
+    for rows, cause in [("rows.csv", "file's name"), (FRAME.groupby(FRAME.a > 0), "GroupBy")]:
+        with pytest.raises(TypeError, match=cause):
+            read(rows)
+
+
 def test_scalars_are_rows_of_one_column():
     values, advice = ROWS[:, 0], ga.Gaussian(0, 1)
     expected = ga.learn_mean(values, advice, epsilon=0.3).distribution.mean

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence, ValuesView
+from collections.abc import Mapping, Sequence, Sized, ValuesView
 from contextlib import suppress
 from typing import Any
 
@@ -32,8 +32,8 @@ def cells_of(data: Data, what: str) -> Cells:
     if isinstance(data, Sequence | ValuesView) and not isinstance(data, memoryview):
         return _list_cells(list(data), what)
     if is_sparse(data):
-        # Iterating over a sparse array gives rows with one axis.
-        return Cells((data.reshape((1, -1)) if data.ndim == 1 else data).tocsr())
+        # Iterating over a sparse array gives vectors, which are read as any others are.
+        return Cells(data.toarray() if data.ndim == 1 else data.tocsr())
     if isinstance(data, Mapping):
         return _named_cells(tuple(data), list(data.values()), what)
     if is_dask_array(data):
@@ -43,8 +43,14 @@ def cells_of(data: Data, what: str) -> Cells:
         row_labels = data.indexes.get(data.dims[0]) if data.ndim == 2 else None
         return Cells(cells_of(data.data, what).values, labels, row_labels)
     if (cells := frame_cells(data, what)) is not None:
-        return cells_of(cells.values, what) if _holds_rows(cells.values) else cells
-    return _array_cells(np.asanyarray(data), what)
+        values = cells.values
+        column = values[:, 0] if values.shape[1:] == (1,) else values
+        return _list_cells(list(column), what) if _holds_rows(column) else cells
+    try:
+        array = np.asanyarray(data)
+    except ValueError as error:
+        raise TypeError(f"{what}: a {type(data).__name__} does not convert to an array") from error
+    return _array_cells(array, what)
 
 
 def is_dask_array(data: Data) -> bool:
@@ -76,10 +82,23 @@ def _holds_rows(values: Any) -> bool:
 
 def _named_cells(names: tuple[Any, ...], entries: Sequence[Data], what: str) -> Cells:
     """A record, if the entries are numbers; a table, if they are columns."""
+    shapes = [_shape_of(entry) for entry in entries]
+    for name, shape in zip(names, shapes, strict=True):
+        if shape != shapes[0] or len(shape) > 1:
+            raise ValueError(
+                f"{what}: named entries must all be numbers, or all be columns of one length, "
+                f"but {names[0]!r} has shape {shapes[0]} and {name!r} has shape {shape}"
+            )
     values, row_labels, _ = _list_cells(list(entries), what)
     if values.shape[0] != len(names):
         raise ValueError(f"{what}: each of the named entries must be a number or one column")
     return Cells(values.T, names, row_labels)
+
+
+def _shape_of(entry: Data) -> tuple[int, ...]:
+    if isinstance(entry, _SCALARS):
+        return ()
+    return tuple(getattr(entry, "shape", (len(entry),) if isinstance(entry, Sized) else ()))
 
 
 def _list_cells(items: list[Data], what: str) -> Cells:

@@ -91,6 +91,8 @@ def _column_values(column: nw.Series[Any], what: str) -> Array:
 
     if column.dtype.is_temporal():
         _refuse_column(column.name, column.dtype, what)
+    if column.dtype == nw.Struct:  # As records, which keep their fields' names.
+        return np.array(column.to_list(), dtype=object)
     if column.dtype.is_numeric() and not _converts_exactly(column.dtype):
         column = column.cast(nw.Float64)
     return column.to_numpy()
