@@ -253,3 +253,10 @@ def test_a_low_rank_covariance_serves_as_truth_and_as_advice(rng, tmp_path, lear
     assert result.certified
     assert ga.total_variation(result.distribution, truth) <= 0.15
     assert learn(draw, advice, **options).n_samples == result.n_samples
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_batches_that_would_not_fit_are_refused_before_a_row_is_drawn(monkeypatch, exact):
+    monkeypatch.setattr(ga.limits, "max_bytes", 8 * 2 * 100**2)
+    with pytest.raises(MemoryError, match="a summary of 100 columns"):
+        ga.learn_gaussian(pytest.fail, ga.Gaussian(np.zeros(100)), epsilon=0.1, exact=exact)

@@ -69,13 +69,21 @@ class Engine:
     def start(self, dimension: int, labels: Labels) -> None:
         campaign, problem = self.campaign, self.campaign.problem
         self.target: AnyTarget = TARGETS[problem.kind](problem.advices, dimension, self.user_fit)
-        if not problem.exact:  # Before any row is paid for.
-            check_room(dimension, self.target.capacity, self.target.products)
+        if not problem.exact:  # An exact one may be fed by `simulate`, which needs no batches.
+            self.require_room()
         kind = ExactProcedure if problem.exact else StationaryProcedure
         self.procedure: Any = kind(problem, self.target, campaign.budget)
         """Whichever takes the kind of state that the campaign has."""
         campaign.state = campaign.state or self.procedure.start()
         campaign.dimension, campaign.labels = dimension, either(labels, campaign.labels)
+
+    @property
+    def _capacity(self) -> int:
+        return _EXACT_BATCHES if self.campaign.problem.exact else self.target.capacity
+
+    def require_room(self) -> None:
+        """Refuses batches that would be too large, before any row is paid for."""
+        check_room(self.target.dimension, self._capacity, self.target.products)
 
     @property
     def n_absorbed(self) -> int:
@@ -110,6 +118,8 @@ class Engine:
         """
         if self.campaign.state is None:
             self.start(table.dimension, table.labels)
+        if self.campaign.batches is None and not self.campaign.waiting:
+            self.require_room()
         self.campaign.labels = table.labels
         self.campaign.sources[-1].note(given or table)
         self.campaign.waiting.append(table)
@@ -164,8 +174,8 @@ class Engine:
     def _absorb(self, table: Table) -> None:
         campaign, target = self.campaign, self.target
         if campaign.batches is None:
-            capacity = _EXACT_BATCHES if campaign.problem.exact else target.capacity
-            campaign.batches = BatchSums.empty(target.origin(table), capacity, target.products)
+            origin = target.origin(table)
+            campaign.batches = BatchSums.empty(origin, self._capacity, target.products)
             campaign.checks = target.checks(table) if campaign.problem.exact else None
         campaign.batches.add(table)
         if campaign.checks is not None:

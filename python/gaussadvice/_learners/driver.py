@@ -66,6 +66,8 @@ class _Run:
             source = self._aligned(source)
             if self.learner.engine.campaign.problem.exact:
                 return self._simulate(source)
+        if self.learner.engine.campaign.state is not None:
+            self.learner.engine.require_room()
         return self._gather(source) if isinstance(source, Parallel) else self._read(source)
 
     def _aligned(self, simulation: Simulation) -> Simulation:
