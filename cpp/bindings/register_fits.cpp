@@ -82,6 +82,7 @@ void register_fits(py::module_& module) {
       .def_readonly("weights", &MovedCovariance::weights)
       .def_readonly("risk", &MovedCovariance::risk)
       .def_readonly("price", &MovedCovariance::price)
+      .def_readonly("multiple", &MovedCovariance::multiple)
       .def_readonly("scale", &MovedCovariance::scale)
       .def_readonly("white_noise", &MovedCovariance::white_noise)
       .def_readonly("power", &MovedCovariance::power)

@@ -123,7 +123,9 @@ def _fit_covariance(
     """A change of low rank can pass for one of parameters, so the fit is tried both ways."""
     moved = moves.fit(sample, degrees, _ROUNDS) if moves else None
     fits = []
-    if moved:
+    if moved and moved.multiple:
+        fits.append(_fit_entries(advice, advice, sample, degrees, moved))
+    elif moved:
         base = Gaussian.from_arrays(advice.location, moved.covariance, None)
         if base.rank == advice.rank:
             fits.append(_fit_entries(base, advice, sample, degrees, moved))
@@ -139,14 +141,28 @@ def _fit_entries(
     degrees: float,
     moved: _core.MovedCovariance | None,
 ) -> _CovarianceFit:
+    """Fits what `base` leaves. A multiple of the advice is fitted in the advice's own whitening."""
+    multiple = moved.multiple if moved and moved.multiple else 1.0
     whitening = base.whitening.symmetric
-    found = _core.fit_covariance(whitening.whiten_matrix(sample), degrees)
-    covariance = whitening.colour_matrix(found.covariance) if found.risk else base.stored_spread
-    risk, score = found.risk, found.score + degrees * base.whitening.log_determinant
-    noise = float(found.covariance.trace()) / base.rank
+    whitened = whitening.whiten_matrix(sample) / multiple
+    found = _core.fit_covariance(whitened, degrees)
+    log_determinant = base.whitening.log_determinant + base.rank * math.log(multiple)
+    risk, score = found.risk, found.score + degrees * log_determinant
+    covariance: Stored
+    if found.risk:
+        covariance = whitening.colour_matrix(multiple * found.covariance)
+    else:
+        covariance = moved.covariance if moved else base.stored_spread
+    if not moved:
+        total_variance = found.covariance.trace()
+    elif base is advice:
+        total_variance = multiple * whitened.trace()
+    else:
+        total_variance = advice.whitening.whiten_matrix(sample).trace()
     if moved:
-        risk, score = risk + moved.risk, score + 2 * moved.risk - _PLAINER
-        noise = float(advice.whitening.whiten_matrix(sample).trace()) / base.rank
+        risk += moved.risk
+        score += 2 * moved.risk - _PLAINER
+    noise = float(total_variance) / base.rank
     return _CovarianceFit(covariance, risk, score, found.changed, noise, moved)
 
 

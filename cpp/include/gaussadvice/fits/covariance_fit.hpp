@@ -16,7 +16,7 @@ inline constexpr double kEdgeMargin = 1.5;  // Three Tracy-Widom units beyond th
 inline constexpr int kBackfits = 4;
 inline constexpr double kLeastBackfitGain = 5;
 // A change in more directions than both of these is not of low rank, and backfitting is no help.
-inline constexpr double kManySpikes = 64, kManySpikesPart = 0.25;
+inline constexpr double kManySpikes = 64, kManySpikesPart = 0.1;
 }  // namespace covariance_tuning
 
 struct CovarianceFit {

@@ -13,6 +13,7 @@ struct MovedCovariance {
   Matrix covariance;
   Vector weights;              // Of the other advices in it.
   double risk = 0, price = 0;  // As in Selection.
+  double multiple = 0;         // Above 0 if the covariance is just so many times the advice's.
   // What was corrected.
   double scale = 1, white_noise = 0, power = 1;
   bool spectrum = false, smooth_gains = false;
@@ -40,10 +41,13 @@ class CovarianceMoves {
   std::optional<MovedCovariance> fit(MatrixIn sample, double degrees, int rounds) const {
     const MovedCovariance start{{}, Vector::Zero(static_cast<Index>(others_.size()))};
     std::optional<MovedCovariance> moved = best_move(sample, degrees, start);
-    for (int round = 1; moved && round < rounds; ++round) {
-      auto next = CovarianceMoves(moved->covariance, others_).best_move(sample, degrees, *moved);
+    if (!moved) return moved;
+    moved->multiple = multiple_of_own(moved->covariance);
+    for (int round = 1; round < rounds; ++round) {
+      auto next = next_move(sample, degrees, *moved);
       if (!next) break;
       moved = std::move(next);
+      moved->multiple = multiple_of_own(moved->covariance);
     }
     return moved;
   }
@@ -75,6 +79,29 @@ class CovarianceMoves {
     offer(move_spectrum(sample, degrees, so_far));
     offer(move_gains(sample, degrees, so_far));
     return best;
+  }
+
+  // Preparing the moves of a new covariance costs more than making them. For a multiple of this
+  // one, it is enough to rescale the sample.
+  std::optional<MovedCovariance> next_move(MatrixIn sample, double degrees,
+                                           const MovedCovariance& so_far) const {
+    if (so_far.multiple == 0 || !others_.empty())
+      return CovarianceMoves(so_far.covariance, others_).best_move(sample, degrees, so_far);
+    auto next = best_move(sample / so_far.multiple, degrees, so_far);
+    if (next) next->covariance *= so_far.multiple;
+    return next;
+  }
+
+  // The factor by which `other` is this covariance, or 0 if it is no multiple of it.
+  double multiple_of_own(const Matrix& other) const {
+    constexpr double kRounding = 1e-13;
+    const double factor = other(0, 0) / covariance_(0, 0);
+    const Eigen::RowVectorXd deviations = other.diagonal().cwiseSqrt();
+    for (Index i = 0; i < dimension(); ++i) {
+      const auto gaps = (other.row(i) - factor * covariance_.row(i)).array().abs();
+      if (!(gaps <= kRounding * deviations[i] * deviations.array()).all()) return 0;
+    }
+    return factor;
   }
 
   // The derivative of the covariance when every correlation is raised to a power.

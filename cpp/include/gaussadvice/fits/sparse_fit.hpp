@@ -11,7 +11,7 @@ namespace gaussadvice {
 namespace sparse_tuning {
 inline constexpr double kLowestPenalty = 0.8;  // Of the largest score that noise alone would give.
 inline constexpr double kSettled = 0.003;      // A step below this part of the penalty is the last.
-inline constexpr Index kStepsPerCoordinate = 10;
+inline constexpr Index kStepsPerCoordinate = 30;
 inline constexpr double kMisfitScore =
     2.5;  // What is left counts as error from so many deviations.
 }  // namespace sparse_tuning
