@@ -176,16 +176,3 @@ def hellinger(p_mean, p_covariance, q_mean, q_covariance):
     shift = linalg.solve_triangular(roots[2], p_mean - q_mean, lower=True, check_finite=False)
     logs = np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
     return np.sqrt(-np.expm1(logs @ [0.5, 0.5, -1] - shift @ shift / 8))
-
-
-def covariance_study(covariance, n, replicates, rng):
-    """The l2 and KL errors of the empirical Gaussian."""
-    d, root = len(covariance), np.linalg.cholesky(covariance)
-    samples = stats.wishart.rvs(n - 1, covariance / (n - 1), replicates, rng)
-    means = rng.standard_normal((replicates, d)) @ root.T / np.sqrt(n)
-    second_moments = covariance + means[:, :, None] * means[:, None]
-    traces = np.einsum("rij,rij->r", np.linalg.inv(samples), second_moments)
-    kl = (traces - d + np.linalg.slogdet(samples)[1]) / 2 - np.log(root.diagonal()).sum()
-    return np.sqrt(
-        np.square(samples - covariance).sum(axis=(1, 2)) + np.square(means).sum(axis=1)
-    ), kl

@@ -6,9 +6,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import gaussadvice as ga
@@ -27,8 +25,6 @@ class Race:
     rival: Callable | None = None
     _: KW_ONLY
     threads: int = 1
-    limit: Callable | None = None
-    """Gives the seconds that the hardware needs at the least."""
     scale: float = 1
     """How many times more of the job ours does in a call."""
 
@@ -58,23 +54,6 @@ def side_by_side(*calls):
             if turn == 0 or min(seen) < SECONDS_A_RACE:
                 seen.append(once(call, 1 + int(SECONDS_A_TURN / min(seen))))
     return [statistics.median(seen[1:]) for seen in times]
-
-
-@cache
-def _seconds_per_flop():
-    a = np.ones((1500, 1500))
-    with threads(1):
-        return min(once(lambda: a @ a) for _ in range(5)) / (2 * 1500**3)
-
-
-def arithmetic(flops):
-    """At the rate of BLAS on a large matrix product."""
-    return lambda: flops * _seconds_per_flop()
-
-
-def reading(array):
-    """The time of one vectorised pass over the array's memory."""
-    return lambda: side_by_side(array.ravel("K").view(np.uint8).max)[0]
 
 
 def show(seconds):

@@ -6,7 +6,7 @@ import gaussadvice as ga
 import rivals
 from gaussadvice import testers
 from races.data import normals, rng, standard
-from timing import Race, arithmetic
+from timing import Race
 
 
 def races():
@@ -18,7 +18,6 @@ def races():
             partial(testers.covariance_statistic, rows),
             "NumPy Gram matrix",
             partial(rivals.covariance_statistic, rows),
-            limit=arithmetic(n * d * d) if n > 200 else None,
         )
     rows, scheme = normals(1000, 100), testers.Partition.random(100, 10, rng)
     blocks = list(scheme)
