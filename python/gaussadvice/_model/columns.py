@@ -5,6 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._inputs.arrays import real_array
+from gaussadvice._inputs.frames import is_pandas
+from gaussadvice._inputs.labels import alignment, unique
+from gaussadvice._inputs.refusals import require_finite
 
 
 def positions_of(columns: Data, labels: Labels, dimension: int) -> Array:
@@ -25,6 +29,25 @@ def labels_at(labels: Labels, positions: Array) -> Labels:
     if isinstance(labels, tuple):
         return tuple(labels[position] for position in positions)
     return None if labels is None else labels[positions]
+
+
+def read_matrix(data: Data, what: str) -> tuple[Array, Labels]:
+    """A finite copy whose rows are the variables, and their labels. A vector is one column."""
+    is_labelled = is_pandas(data) and type(data.index).__name__ != "RangeIndex"
+    labels = unique(data.index, what) if is_labelled else None
+    values = np.array(real_array(data, what), float, order="C")
+    require_finite(values, what)
+    return values[:, None] if values.ndim == 1 else values, labels
+
+
+def read_by_variable(data: Data, what: str, labels: Labels, dimension: int) -> tuple[Array, Labels]:
+    """A matrix with a row for each variable, in their order; and the labels of its columns."""
+    values, found = read_matrix(data, what)
+    if (order := alignment(found, labels, what)) is not None:
+        values = values[order]
+    if values.ndim != 2 or len(values) != dimension or not values.size:
+        raise ValueError(f"{what} must have shape ({dimension}, p), but has shape {values.shape}")
+    return values, data.columns if is_pandas(data) and data.ndim == 2 else None
 
 
 def _look_up(wanted: list[Data], labels: Labels, dimension: int) -> Array:

@@ -14,6 +14,8 @@ _LEAST_SLACK = 1e-6
 """How far from the support arithmetic alone can move a point, in deviations."""
 _ENTRIES_AT_ONCE = 1 << 16
 """Rows are whitened in pieces that stay in the cache."""
+_BEST_BY_EIGENVALUES = 1e6
+"""Up to this condition number, the symmetric root comes accurately from the eigenvalues."""
 _CONSTANT = 1e-15
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
@@ -185,8 +187,11 @@ class CholeskyWhitening(DenseWhitening):
 
     @cached_property
     def symmetric(self) -> Whitening:
-        # Rotating a sound root by its polar factor keeps its accuracy when scales differ widely;
-        # the eigenvalues of the covariance itself would lose the small ones.
+        values, vectors = np.linalg.eigh(self.root @ self.root.T)
+        if values[0] * _BEST_BY_EIGENVALUES > values[-1]:
+            half, inverse_half = vectors * values**0.25, vectors * values**-0.25
+            return DenseWhitening(half @ half.T, inverse_half @ inverse_half.T)
+        # Rotating a sound root by its polar factor keeps the small eigenvalues' accuracy.
         left, _, right = np.linalg.svd(self.root)
         rotation = left @ right
         return DenseWhitening(self.root @ rotation.T, rotation @ self.inverse)

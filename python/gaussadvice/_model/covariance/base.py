@@ -245,6 +245,26 @@ class Covariance(ABC):
         """
 
     @abstractmethod
+    def plus_diagonal(self, variances: Array) -> Covariance:
+        """:meta private:"""
+
+    @abstractmethod
+    def leading_factors(self, count: int) -> Array:
+        """At most `count` columns F, such that F F' is most of what the variables share.
+
+        What is left is positive semidefinite, and F does not depend on the variables' units.
+
+        :meta private:
+        """
+
+    @abstractmethod
+    def times(self, vectors: Array) -> Array:
+        """The matrix times each row.
+
+        :meta private:
+        """
+
+    @abstractmethod
     def correlation_sums(self) -> tuple[Array, Array]:
         """Each row's sum of squared correlations, and at least that of their fourth powers.
 

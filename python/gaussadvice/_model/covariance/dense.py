@@ -4,14 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._inputs.arrays import frozen
-from gaussadvice._inputs.covariance import correlation_of
+from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._inputs.rounding import EPSILON
 from gaussadvice._model.covariance.base import Covariance, Stored
 from gaussadvice._model.factorisation import invert_lower, whitening_of
 from gaussadvice._model.whitening import CholeskyWhitening, Whitening, varies
 
+_FIXED_KEY, _POWER_STEPS = (0, 0, 0, 0), 3
+_SMALLEST_SHARE = 1e-12
+"""An eigenvalue below this share of the largest is rounding error."""
 _DETERMINED = 1e-7
 """Under a singular covariance, a column with this share of its deviation left has none."""
 
@@ -55,7 +59,27 @@ class Dense(Covariance):
         return Dense(self.matrix * np.outer(gains, gains), self.rounding)
 
     def plus_factors(self, factors: Array) -> Covariance:
-        return Dense(self.matrix + factors @ factors.T, self.rounding)
+        matrix = factors @ factors.T
+        matrix += self.matrix
+        return Dense(matrix, self.rounding)
+
+    def plus_diagonal(self, variances: Array) -> Covariance:
+        return Dense(self.matrix + np.diag(variances), self.rounding) if variances.any() else self
+
+    def leading_factors(self, count: int) -> Array:
+        """Nystrom's approximation, on a subspace that a few products turn toward the largest."""
+        inverse = inverse_or_zero(np.sqrt(self.variances))
+        count = min(count, self.dimension)
+        images = _core.normals(_FIXED_KEY, count * self.dimension).reshape(count, -1)
+        for _ in range(_POWER_STEPS):
+            probes = np.linalg.qr(images.T).Q.T
+            images = self.times(probes * inverse) * inverse
+        values, axes = np.linalg.eigh(images @ probes.T)
+        kept = values > _SMALLEST_SHARE * values[-1]
+        return np.sqrt(self.variances)[:, None] * images.T @ (axes[:, kept] / np.sqrt(values[kept]))
+
+    def times(self, vectors: Array) -> Array:
+        return vectors @ self.matrix
 
     def correlation_sums(self) -> tuple[Array, Array]:
         squares = np.square(correlation_of(self.matrix))

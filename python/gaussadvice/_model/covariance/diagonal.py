@@ -49,6 +49,15 @@ class Diagonal(Covariance):
 
         return low_rank(factors, self._variances)
 
+    def plus_diagonal(self, variances: Array) -> Covariance:
+        return Diagonal(self._variances + variances)
+
+    def leading_factors(self, count: int) -> Array:
+        return np.zeros((self.dimension, 0))
+
+    def times(self, vectors: Array) -> Array:
+        return vectors * self._variances
+
     def correlation_sums(self) -> tuple[Array, Array]:
         alone = (self._variances > 0).astype(float)
         return alone, alone

@@ -70,6 +70,18 @@ class LowRank(Covariance):
     def plus_factors(self, factors: Array) -> Covariance:
         return low_rank(np.hstack([self.factors, factors]), self.diagonal)
 
+    def plus_diagonal(self, variances: Array) -> Covariance:
+        return LowRank(self.factors, self.diagonal + variances) if variances.any() else self
+
+    def leading_factors(self, count: int) -> Array:
+        if self.factors.shape[1] <= count:
+            return self.factors
+        loadings = self.factors * inverse_or_zero(np.sqrt(self.variances))[:, None]
+        return self.factors @ np.linalg.eigh(loadings.T @ loadings)[1][:, ::-1][:, :count]
+
+    def times(self, vectors: Array) -> Array:
+        return vectors * self.diagonal + vectors @ self.factors @ self.factors.T
+
     def correlation_sums(self) -> tuple[Array, Array]:
         loadings = self.factors * inverse_or_zero(np.sqrt(self.variances))[:, None]
         shared, alone = np.einsum("ij,ij->i", loadings, loadings), self.variances > 0

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import as_vector, real_array, refuse_entry, require_finite
+from gaussadvice._base.types import Data, Labels
+from gaussadvice._inputs.arrays import as_vector, refuse_entry
 from gaussadvice._inputs.covariance import as_covariance, as_symmetric
-from gaussadvice._inputs.labels import alignment, either, is_pandas, unique
+from gaussadvice._inputs.labels import alignment, either
 from gaussadvice._inputs.rounding import EPSILON
+from gaussadvice._model.columns import read_matrix
 from gaussadvice._model.covariance.base import Covariance, Stored
 from gaussadvice._model.covariance.dense import Dense, Factored
 from gaussadvice._model.covariance.diagonal import Diagonal
@@ -39,9 +40,7 @@ def read_covariance(given: Data, dimension: int, labels: Labels) -> tuple[Covari
 
 
 def read_low_rank(factors: Data, diagonal: Data) -> Covariance:
-    loadings, labels = _read_matrix(factors, "factors")
-    if loadings.ndim == 1:
-        loadings = loadings[:, None]
+    loadings, labels = read_matrix(factors, "factors")
     if loadings.ndim != 2 or not len(loadings):
         raise ValueError(f"factors must have shape (d, k), but have shape {loadings.shape}")
     alone, labels = as_vector(diagonal, "diagonal", labels)
@@ -72,7 +71,7 @@ def read_precision(precision: Data) -> Covariance:
 
 
 def read_cholesky(lower: Data) -> Covariance:
-    root, labels = _read_matrix(lower, "lower")
+    root, labels = read_matrix(lower, "lower")
     if root.ndim != 2 or not root.size or root.shape[0] != root.shape[1]:
         raise ValueError(f"lower must have shape (d, d), but has shape {root.shape}")
     above = np.triu(root, 1) != 0
@@ -81,15 +80,6 @@ def read_cholesky(lower: Data) -> Covariance:
         refuse_entry(root, above, "lower", problem)
     signs = np.sign(root.diagonal())
     return _labelled(Factored(root * signs) if signs.all() else Dense(root @ root.T), labels)
-
-
-def _read_matrix(data: Data, what: str) -> tuple[Array, Labels]:
-    """A finite copy whose rows are the variables, and their labels."""
-    is_labelled = is_pandas(data) and type(data.index).__name__ != "RangeIndex"
-    labels = unique(data.index, what) if is_labelled else None
-    values = np.array(real_array(data, what), float, order="C")
-    require_finite(values, what)
-    return values, labels
 
 
 def _labelled(covariance: Covariance, labels: Labels) -> Covariance:
