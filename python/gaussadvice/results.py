@@ -1,15 +1,25 @@
 """What the learners, estimators and certificates return. All of them pickle."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from numpy.typing import ArrayLike
+
+from gaussadvice._base.options import fraction
+from gaussadvice._base.types import Data
+from gaussadvice._inputs.labels import labelled
+from gaussadvice._model.columns import read_by_variable
 from gaussadvice._model.gaussian import Gaussian
+from gaussadvice._model.validation import Validation
 
 __all__ = ["Certificate", "Discrepancy", "Estimate", "Forecast", "Learned", "Round"]
 
 D = TypeVar("D")
 
+_MOST_ROWS_SHOWN = 10
 _LEAST_WEIGHT_SHOWN = 0.005
 """Smaller weights would print as 0.00."""
 
@@ -226,6 +236,15 @@ class Estimate:
         What was wrong with the advice, in words.
     advice_weights : tuple of float
         How the pieces of advice were mixed before use; they sum to 1.
+    n_missing : int
+        The missing cells that were estimated through.
+    n_empty : int
+        The rows that were dropped because all their cells were missing.
+    set_aside : tuple of int
+        With `robust=True`, the positions of the rows that were left out.
+    validation : object or None
+        What `parameter_covariance` needs of the held-out rows: ten matrices like the covariance,
+        or for wide data the rows themselves. To store less, keep only `distribution`.
 
     Examples
     --------
@@ -244,6 +263,44 @@ class Estimate:
     changed: int | None = None
     corrected: str = ""
     advice_weights: tuple[float, ...] = ()
+    n_missing: int = 0
+    n_empty: int = 0
+    set_aside: tuple[int, ...] = ()
+    validation: Validation | None = field(default=None, compare=False)
+
+    def parameter_covariance(self, jacobian: ArrayLike, *, level: float = 0.95) -> Data:
+        """Error bars for parameters that are fitted to one new row, with this covariance.
+
+        The fit is generalised least squares. The inverse of its information would be too small,
+        because the covariance is itself an estimate; this is measured on held-out rows instead.
+
+        Parameters
+        ----------
+        jacobian : array or frame of shape (d, p)
+            The derivative of the model for each variable with respect to each parameter.
+        level : float
+            The coverage at which the usual chi-square region is to be right.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (p, p)
+            The covariance of the fitted parameters.
+
+        Examples
+        --------
+        >>> import numpy as np, gaussadvice as ga
+        >>> mocks = np.random.default_rng(0).standard_normal((500, 25))
+        >>> ga.estimate_gaussian(mocks).parameter_covariance(np.ones((25, 1))).round(2)
+        array([[0.04]])
+        """
+        if self.validation is None:
+            raise ValueError(
+                "this estimate held out no rows: errors need estimate_gaussian, with 3 rows or more"
+            )
+        fitted = self.distribution
+        slopes, names = read_by_variable(jacobian, "jacobian", fitted.labels, fitted.dimension)
+        errors = self.validation.parameter_covariance(slopes, fraction("level", level))
+        return labelled(errors, names)
 
     def __repr__(self) -> str:
         heaviest_first = sorted(self.weights.items(), key=lambda item: -item[1])
@@ -255,6 +312,13 @@ class Estimate:
         ]
         if self.corrected:
             lines.append(f"corrected {self.corrected}")
+        if self.n_missing or self.n_empty:
+            empty = f"; {self.n_empty:,} empty rows dropped" if self.n_empty else ""
+            lines.append(f"missing  {self.n_missing:,} cells estimated through{empty}")
+        if self.set_aside:
+            first = ", ".join(map(str, self.set_aside[:_MOST_ROWS_SHOWN]))
+            more = ", ..." if len(self.set_aside) > _MOST_ROWS_SHOWN else ""
+            lines.append(f"set aside {len(self.set_aside):,} rows: {first}{more}")
         return "\n  ".join(lines)
 
 
