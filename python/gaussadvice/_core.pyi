@@ -1,6 +1,7 @@
 from gaussadvice._base.types import Array, Key
 
 BUILD: str
+BUILDS: list[str]
 FOLDER: str
 
 def available_cpus() -> int: ...
@@ -132,6 +133,7 @@ class CovarianceFit:
     score: float
 
 class MovedCovariance:
+    multiple: float
     covariance: Array
     weights: Array
     risk: float
@@ -152,17 +154,30 @@ def polynomials(positions: Array, count: int, /) -> Array: ...
 def fit_covariance(sample: Array, degrees: float, /) -> CovarianceFit: ...
 
 # The stack
-STACK_MEMBERS: list[str]
-ADVICE_FREE_MEMBERS: int
+class Stack:
+    covariance: Array
+    names: list[str]
+    weights: Array
+    contributions: Array
+    gain: float
+    moved: MovedCovariance | None
+    fold_covariances: list[Array]
 
 def fit_stack(
     covariance: Array,
     degrees: float,
-    splits: list[tuple[Array, int, Array, float]],
+    splits: list[tuple[Array, float, Array, float]],
     advice: Array | None,
     rank_tolerance: float,
+    common_units: Array | None,
+    least_variance: float,
+    scored: list[int],
     /,
-) -> tuple[Array, Array, float, MovedCovariance | None]: ...
+) -> Stack: ...
+def best_weights(
+    folds: list[tuple[list[Array], Array, float, float, float]], start: Array, /
+) -> tuple[Array, float]: ...
+def fill_missing_cells(offsets: Array, weights: Array, precision: Array, /) -> Array: ...
 
 # Tests of a Gaussian
 def mean_statistic(count: float, mean: Array, /) -> float: ...
@@ -183,7 +198,7 @@ class Partition:
     dimension: int
     offsets: Array
     members: Array
-    def __init__(self, dimension: int, blocks: list[list[int]], /) -> None: ...
+    def __init__(self, dimension: int, offsets: Array, members: Array, /) -> None: ...
     def coverage(self, order: int, /) -> tuple[int, int]: ...
     def mean_statistics(self, count: float, mean: Array, /) -> Array: ...
     def covariance_statistics(
@@ -218,6 +233,7 @@ def count_ones(rows: Array, /) -> Array | None: ...
 def count_packed(rows: Array, /) -> Array: ...
 def count_sparse(columns: Array, values: Array, dimension: int, /) -> Array | None: ...
 def weigh_ones(rows: Array, weights: Array, /) -> Array: ...
+def product_kl_divergence(p: Array, q: Array, /) -> float: ...
 def product_total_variation(p: Array, q: Array, tolerance: float, /) -> float: ...
 def product_tv_bound(statistic: float, count: float, q: Array, share: float, /) -> float: ...
 def signed_root_deviances(count: float, ones: Array, q: Array, /) -> Array: ...
@@ -227,20 +243,55 @@ def closeness_pvalue(
 ) -> float: ...
 
 # Studies
-def draw_fold_means(key: Key, mean: Array, count: int, folds: int, /) -> Array: ...
+def draw_fold_deviations(key: Key, count: int, folds: int, dimension: int, /) -> Array: ...
 def cross_validated_lasso(fold_means: Array, count: int, /) -> tuple[Array, float]: ...
-def run_empirical_gaussian(
-    key: Key, root: Array, mean_root: Array, count: int, l2: Array, kl: Array, /
-) -> None: ...
-def run_mean_estimator(
-    key: Key,
-    shift: Array,
-    root: Array,
-    count: int,
-    kind: int,
-    setting: float,
-    directions: Directions | None,
-    l2: Array,
-    kl: Array,
-    /,
-) -> None: ...
+def study_total_variation(p: Array, q: Array, kl: float, /) -> float: ...
+
+class Stream:
+    mean: Stream
+    folds: Stream
+    scatter: Stream
+    def __int__(self) -> int: ...
+
+class Binomials:
+    def __init__(self, trials: int, chances: Array, /) -> None: ...
+    def draw(self, key: Key, /) -> Array: ...
+
+class MeanEstimator:
+    @staticmethod
+    def empirical() -> MeanEstimator: ...
+    @staticmethod
+    def l1_ball(radius: float, /) -> MeanEstimator: ...
+    @staticmethod
+    def cross_validated_lasso(folds: int, /) -> MeanEstimator: ...
+    @staticmethod
+    def advised(directions: Directions, /) -> MeanEstimator: ...
+    @staticmethod
+    def advised_correlated(
+        directions: Directions, axes: Array, duals: Array, gram: Array, /
+    ) -> MeanEstimator: ...
+
+class Mismatch:
+    def __init__(
+        self, noise: Array, axes: Array, log_variances: Array, least_l2: float, least_kl: float, /
+    ) -> None: ...
+
+class MeanStudy:
+    def __init__(
+        self,
+        estimator: MeanEstimator,
+        rows: int,
+        shift: Array,
+        root: Array,
+        mismatch: Mismatch | None,
+        /,
+    ) -> None: ...
+    def run(self, first: Key, l2: Array, kl: Array, tv: Array, /) -> None: ...
+
+class CovarianceStudy:
+    def __init__(self, root: Array, turn: Array, rows: int, /) -> None: ...
+    def run(self, first: Key, l2: Array, kl: Array, tv: Array, /) -> None: ...
+
+class ProductStudy:
+    def __init__(self, counts: Binomials, /) -> None: ...
+    def run(self, first: Key, l2: Array, kl: Array, tv: Array, /) -> None: ...

@@ -3,7 +3,7 @@
 
 #include <Eigen/Eigenvalues>
 
-#include "gaussadvice/base/types.hpp"
+#include "gaussadvice/base/products.hpp"
 
 namespace gaussadvice {
 
@@ -14,9 +14,8 @@ struct Spectrum {
 
   // The matrix with the same vectors and other values.
   Matrix with_values(VectorIn others) const {
-    Matrix result = vectors * others.asDiagonal() * vectors.transpose();
-    mirror_lower(result);
-    return result;
+    const Padded scaled = padded(others.asDiagonal() * vectors.transpose());
+    return transposed_product(scaled, padded(vectors.transpose()), true).matrix();
   }
 };
 

@@ -1,4 +1,4 @@
-// The covariance estimates that the stack mixes. None depends on the columns' units.
+// The covariance estimates that the stack mixes. Only the pooled ones depend on the columns' units.
 #pragma once
 
 #include <array>
@@ -10,11 +10,36 @@
 namespace gaussadvice {
 
 // The members that ignore the advice come first.
-inline constexpr int kAdviceFreeMembers = 3;
-inline constexpr std::array kMemberNames{
-    "variances",           "eigenvalues",    "regressions",        "advice",
-    "advice correlations", "advice entries", "advice eigenvalues", "advice regressions",
+enum Member {
+  kVariances,
+  kEigenvalues,
+  kRegressions,
+  kPooled,
+  kPooledEigenvalues,
+  kAdvice,
+  kAdviceCorrelations,
+  kAdviceEntries,
+  kAdviceEigenvalues,
+  kAdviceRegressions,
+  kAdviceParameters,
+  kMemberCount
+};
+inline constexpr std::array<const char*, kMemberCount> kMemberNames{
+    "variances",           "eigenvalues",
+    "regressions",         "pooled",
+    "pooled eigenvalues",  "advice",
+    "advice correlations", "advice entries",
+    "advice eigenvalues",  "advice regressions",
     "advice parameters"};
+
+// A covariance with its degrees of freedom, in units where all the rows have variance 1.
+struct Sample {
+  Matrix covariance;
+  double degrees;
+};
+
+// From this dimension up, work that seldom changes the estimate is skipped.
+inline constexpr Index kLargeStack = 200;
 
 inline Matrix rescaled(const Matrix& matrix, VectorIn scale) {
   return scale.asDiagonal() * matrix * scale.asDiagonal();
@@ -22,77 +47,125 @@ inline Matrix rescaled(const Matrix& matrix, VectorIn scale) {
 
 // Advice with a positive diagonal, made definite: an unknown direction gets the least known
 // variance.
-struct PreparedAdvice {
+class PreparedAdvice {
+ public:
+  PreparedAdvice(MatrixIn covariance, double least_eigenvalue)
+      : deviations(covariance.diagonal().cwiseSqrt()),
+        correlation(rescaled(covariance, deviations.cwiseInverse())) {
+    const Spectrum spectrum = decompose(correlation);
+    const double rounding = std::max(least_eigenvalue, -2 * spectrum.values[0]);
+    const Index known = std::max<Index>((spectrum.values.array() > rounding).count(), 1);
+    const Vector values = spectrum.values.cwiseMax(spectrum.values.tail(known)[0]);
+    if (known < values.size()) correlation = spectrum.with_values(values);
+    // The correlation's symmetric roots keep whitened entries close to the columns' own.
+    const Matrix root = spectrum.with_values(values.cwiseSqrt());
+    const Matrix inverse_root = spectrum.with_values(values.cwiseSqrt().cwiseInverse());
+    colouring_ = padded(root * deviations.asDiagonal());
+    whitening_ = padded(deviations.cwiseInverse().asDiagonal() * inverse_root);
+  }
+
+  Matrix whiten(const Matrix& covariance) const { return sandwich(whitening_, covariance); }
+  Matrix colour(const Matrix& whitened) const { return sandwich(colouring_, whitened); }
+  Matrix colour(const Spectrum& whitened) const {
+    const Matrix root = whitened.vectors * whitened.values.cwiseSqrt().asDiagonal();
+    const Padded coloured = transposed_product(padded(root), colouring_);
+    return transposed_product(coloured, coloured, true).matrix();
+  }
+
   Vector deviations;
-  Matrix correlation, root, inverse_root;  // The roots are the correlation's symmetric ones.
-  std::optional<CovarianceMoves> moves;    // Of the correlation.
+  Matrix correlation;
+  std::optional<CovarianceMoves> moves;  // Of the correlation.
 
-  PreparedAdvice(MatrixIn covariance, double rank_tolerance)
-      : deviations(covariance.diagonal().cwiseSqrt()) {
-    const Spectrum spectrum = decompose(rescaled(covariance, deviations.cwiseInverse()));
-    const Index known = (spectrum.values.array() >
-                         std::max({rank_tolerance, kLeastVariance, -2 * spectrum.values[0]}))
-                            .count();
-    const Vector values =
-        spectrum.values.cwiseMax(spectrum.values.tail(std::max<Index>(known, 1))[0]);
-    correlation = spectrum.with_values(values);
-    root = spectrum.with_values(values.cwiseSqrt());
-    inverse_root = spectrum.with_values(values.cwiseSqrt().cwiseInverse());
-    moves.emplace(correlation, std::vector<Matrix>{});
-  }
-
-  // The correlation, corrected in a few parameters, if any pay.
-  std::optional<MovedCovariance> moved_toward(const Matrix& sample, double degrees) const {
-    constexpr int kRounds = 2;  // The other members make up for what more rounds would find.
-    return moves->fit(rescaled(sample, deviations.cwiseInverse()), degrees, kRounds);
-  }
-
-  Matrix whiten(const Matrix& covariance) const {
-    return inverse_root * rescaled(covariance, deviations.cwiseInverse()) * inverse_root;
-  }
-  Matrix colour(const Matrix& whitened) const {
-    return rescaled(root * whitened * root, deviations);
-  }
+ private:
+  Padded colouring_{0, 0}, whitening_{0, 0};
 };
 
-// `sample` has a positive diagonal. Without advice, only the advice-free members are made.
-// `corrected` gets what the last member corrected.
-inline std::vector<Matrix> fit_members(const Matrix& sample, double degrees,
-                                       const PreparedAdvice* advice,
-                                       std::optional<MovedCovariance>* corrected = nullptr) {
-  const Vector deviations = sample.diagonal().cwiseSqrt();
-  const Matrix correlation = rescaled(sample, deviations.cwiseInverse());
-  std::vector<Matrix> members;
-  members.emplace_back(sample.diagonal().asDiagonal());
-  members.push_back(rescaled(shrink_eigenvalues(correlation, degrees), deviations));
-  members.push_back(
-      rescaled(fit_regressions(correlation, correlation, degrees, {degrees, 2}), deviations));
-  if (!advice) return members;
+// What the members of every fold share.
+struct Ingredients {
+  std::optional<PreparedAdvice> advice;
+  Vector common_units;  // Each column's deviation in a unit that all share; empty if there is none.
+};
 
-  members.push_back(rescaled(advice->correlation, advice->deviations));
-  const Vector ratios = deviations.cwiseQuotient(advice->deviations).cwiseAbs2();
-  Vector moved = variance_scores(ratios, degrees);
-  shrink(moved, moved);
-  members.push_back(rescaled(advice->correlation,
-                             advice->deviations.cwiseProduct(deviations_from(moved, degrees))));
+// Makes the members of one sample, whose diagonal is positive.
+class MemberMaker {
+ public:
+  MemberMaker(const Sample& sample, const Ingredients& shared)
+      : sample_(sample.covariance),
+        degrees_(sample.degrees),
+        shared_(shared),
+        deviations_(sample_.diagonal().cwiseSqrt()),
+        correlation_(rescaled(sample_, deviations_.cwiseInverse())) {}
 
-  const Matrix whitened = advice->whiten(sample);
-  Matrix entries = shrink_entries(whitened, degrees).covariance;
-  const Vector diagonal = entries.diagonal();
-  for (int tries = 0; tries < 60 && !is_definite(entries, -1e-3 * diagonal); ++tries)
-    entries *= 0.8, entries.diagonal() = diagonal;
-  members.push_back(advice->colour(entries));
-  members.push_back(advice->colour(shrink_eigenvalues(whitened, degrees)));
+  Matrix make(Member member) {
+    switch (member) {
+      case kVariances: return sample_.diagonal().asDiagonal();
+      case kEigenvalues: return rescaled(shrink_eigenvalues(correlation_, degrees_), deviations_);
+      case kRegressions: return regressions(correlation_, {degrees_, 2});
+      case kPooled: return shared_.common_units.cwiseAbs2().cwiseInverse().asDiagonal();
+      case kPooledEigenvalues: return pooled_eigenvalues();
+      case kAdvice: return rescaled(advice().correlation, advice().deviations);
+      case kAdviceCorrelations: return advice_correlations();
+      case kAdviceEntries: return advice().colour(definite_entries());
+      case kAdviceEigenvalues: return advice().colour(shrunk_spectrum(whitened(), degrees_));
+      case kAdviceRegressions:
+        return regressions((correlation_ + advice().correlation) / 2, {3 * degrees_, 1.5});
+      default: return advice_parameters();
+    }
+  }
 
-  const Matrix guide = (correlation + advice->correlation) / 2;
-  members.push_back(
-      rescaled(fit_regressions(correlation, guide, degrees, {3 * degrees, 1.5}), deviations));
+  std::optional<MovedCovariance> moved;  // What kAdviceParameters corrected, once it is made.
 
-  auto own_moves = advice->moved_toward(sample, degrees);
-  members.push_back(
-      rescaled(own_moves ? own_moves->covariance : advice->correlation, advice->deviations));
-  if (corrected) *corrected = std::move(own_moves);
-  return members;
-}
+ private:
+  const PreparedAdvice& advice() const { return *shared_.advice; }
+
+  const Matrix& whitened() {
+    if (whitened_.size() == 0) whitened_ = advice().whiten(sample_);
+    return whitened_;
+  }
+
+  Matrix regressions(const Matrix& guide, const RegressionRule& rule) const {
+    return rescaled(fit_regressions(correlation_, guide, degrees_, rule), deviations_);
+  }
+
+  Matrix pooled_eigenvalues() const {
+    const Matrix shrunk = shrink_eigenvalues(rescaled(sample_, shared_.common_units), degrees_);
+    return rescaled(shrunk, shared_.common_units.cwiseInverse());
+  }
+
+  Matrix advice_correlations() const {
+    const Vector ratios = deviations_.cwiseQuotient(advice().deviations).cwiseAbs2();
+    Vector scores = variance_scores(ratios, degrees_);
+    shrink(scores, scores);
+    const Vector gains = deviations_from(scores, degrees_);
+    return rescaled(advice().correlation, advice().deviations.cwiseProduct(gains));
+  }
+
+  // Shrunk entries, with those off the diagonal damped until the matrix is safely definite.
+  Matrix definite_entries() {
+    constexpr int kMostDampings = 60;
+    constexpr double kDamping = 0.8, kMargin = 1e-3;
+    Matrix entries = shrink_entries(whitened(), degrees_).covariance;
+    const Vector diagonal = entries.diagonal();
+    for (int k = 0; k < kMostDampings && !is_definite(entries, -kMargin * diagonal); ++k) {
+      entries *= kDamping;
+      entries.diagonal() = diagonal;
+    }
+    return entries;
+  }
+
+  Matrix advice_parameters() {
+    // The other members make up for what more rounds would find.
+    const int rounds = sample_.rows() < kLargeStack ? 2 : 1;
+    const Matrix relative = rescaled(sample_, advice().deviations.cwiseInverse());
+    moved = advice().moves->fit(relative, degrees_, rounds);
+    return rescaled(moved ? moved->covariance : advice().correlation, advice().deviations);
+  }
+
+  const Matrix& sample_;
+  double degrees_;
+  const Ingredients& shared_;
+  Vector deviations_;
+  Matrix correlation_, whitened_;
+};
 
 }  // namespace gaussadvice

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "gaussadvice/base/cholesky.hpp"
+#include "gaussadvice/base/definite.hpp"
 #include "gaussadvice/random/generator.hpp"
 #include "gaussadvice/solvers/face.hpp"
 
@@ -40,7 +40,9 @@ inline void choose_regressors(const Matrix& guide, Index target, double evidence
     direction /= std::sqrt(room[best]);
     link -= link[best] / std::sqrt(room[best]) * direction.array();
     room -= direction.array().square();
-    link[best] = 0, room[best] = 1, residual -= gain;
+    link[best] = 0;
+    room[best] = 1;
+    residual -= gain;
     chosen.push_back(best);
   }
 }
@@ -52,6 +54,7 @@ inline void choose_regressors(const Matrix& guide, Index target, double evidence
 inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double degrees,
                               const RegressionRule& rule) {
   constexpr int kOrderings = 4;
+  constexpr double kMostRegressors = 24, kRowsPerRegressor = 3;
   const Index d = sample.rows();
   std::vector<Index> order(d), chosen;
   std::iota(order.begin(), order.end(), 0);
@@ -59,8 +62,8 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
   std::stable_sort(order.begin(), order.end(),
                    [&](Index a, Index b) { return centrality[a] > centrality[b]; });
 
-  Matrix precision = Matrix::Zero(d, d), basis(static_cast<Index>(std::min(degrees / 3, 24.0)), d),
-         ordered;
+  const auto most = static_cast<Index>(std::min(degrees / kRowsPerRegressor, kMostRegressors));
+  Matrix precision = Matrix::Zero(d, d), basis(most, d), ordered;
   Face face(basis.rows());
   Vector slopes(basis.rows() + 1);
   for (int pass = 0; pass < kOrderings; ++pass) {
@@ -75,7 +78,8 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
       const Index target = order[position], size = static_cast<Index>(chosen.size());
       face.clear();
       for (Index k = 0; k < size; ++k) {
-        face.add(sample, chosen[k] = order[chosen[k]], kLeastVariance);
+        chosen[k] = order[chosen[k]];
+        face.add(sample, chosen[k], kLeastVariance);
         slopes[k] = sample(target, chosen[k]);
       }
       face.solve_lower(slopes.head(size));
@@ -85,7 +89,8 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
                               degrees / (degrees - rule.optimism * k) *
                               (1 + k / std::max(degrees - 1 - k, 1.0));
       face.solve_upper(slopes.head(size));
-      slopes[size] = -1, chosen.push_back(target);
+      slopes[size] = -1;
+      chosen.push_back(target);
       for (Index a = 0; a <= size; ++a) {
         const double weight = slopes[a] / (variance * kOrderings);
         for (Index b = 0; b <= size; ++b) precision(chosen[a], chosen[b]) += weight * slopes[b];
@@ -95,13 +100,7 @@ inline Matrix fit_regressions(const Matrix& sample, const Matrix& guide, double 
   precision.diagonal() *= 1 + 1e-13;
   Cholesky cholesky(d);
   if (!cholesky.factor(precision)) return Matrix::Identity(d, d);
-  Padded root(d, d), inverse(d, d);
-  cholesky.invert_root(root);
-  add_product(
-      root, root, true, [d](Index i0, Index, Index, Index) { return std::pair{i0, d}; }, inverse);
-  Matrix covariance = inverse.matrix();
-  mirror_lower(covariance);
-  return covariance;
+  return inverse_of(cholesky);
 }
 
 }  // namespace gaussadvice

@@ -8,60 +8,135 @@
 
 namespace gaussadvice {
 
-// A covariance with its degrees of freedom, in units where all the rows have variance 1.
-struct Sample {
-  Matrix covariance;
-  double degrees;
-};
-
 struct Split {
   Sample training;
   Matrix held_out;  // As in Fold.
   double share;
 };
 
-struct Stack {
-  Matrix covariance;
-  Vector contributions;  // Each member's part of tr(covariance^-1 covariance) / d.
-  double gain;           // In held-out log likelihood a row, over the advice-free mix.
-  std::optional<MovedCovariance> moved;  // What the last member corrected.
+struct StackOptions {
+  Vector common_units;                     // As in Ingredients.
+  double least_variance = kLeastVariance;  // Of any direction, on the scale of correlations.
+  std::vector<Index> scored;  // The columns that choose the weights; all of them if empty.
 };
 
-// `advice` is in the same units; it is empty if there is none.
-inline Stack fit_stack(Sample whole, std::vector<Split> splits, MatrixIn advice,
-                       double rank_tolerance, const Interrupt& interrupt = never_interrupt) {
-  std::optional<PreparedAdvice> prepared;
-  if (advice.size() > 0) prepared.emplace(advice, rank_tolerance);
-  const Index d = whole.covariance.rows(), count = static_cast<Index>(splits.size());
+struct Stack {
+  Matrix covariance;
+  std::vector<Member> members;           // Those that competed.
+  Vector weights;                        // Of each of them.
+  Vector contributions;                  // Each one's part of tr(covariance^-1 covariance) / d.
+  double gain = 0;                       // In held-out log likelihood a row, from the advice.
+  std::optional<MovedCovariance> moved;  // What kAdviceParameters corrected.
+  std::vector<Matrix> fold_covariances;  // The same mix, of each split's training rows.
+};
+
+namespace detail {
+
+inline std::vector<Member> competing_members(const Sample& whole, const Ingredients& shared) {
+  // Among columns of about one size, pooled eigenvalues are those of the correlation again.
+  constexpr double kUnlikeDeviations = 2;
+  const Vector& units = shared.common_units;
+  std::vector<Member> members{kVariances, kEigenvalues, kRegressions};
+  if (units.size() > 0) members.push_back(kPooled);
+  const Index d = whole.covariance.rows();
+  const bool is_affordable = d < kLargeStack || whole.degrees < static_cast<double>(d);
+  if (is_affordable && units.size() > 0 && units.maxCoeff() > kUnlikeDeviations * units.minCoeff())
+    members.push_back(kPooledEigenvalues);
+  if (!shared.advice) return members;
+  for (int member = kAdvice; member < kMemberCount; ++member)
+    members.push_back(static_cast<Member>(member));
+  return members;
+}
+
+inline std::vector<Fold> fit_folds(std::vector<Split>& splits, const std::vector<Member>& members,
+                                   const Ingredients& shared, const Interrupt& interrupt) {
+  constexpr Index kSmallestThreaded = 16;
+  // A column that varies only in the held-out rows must not make the whole fold impossible.
+  constexpr double kLeastTrainingVariance = 0.1;
   std::vector<Fold> folds(splits.size());
-  std::vector<Matrix> members;
-  std::optional<MovedCovariance> moved;
   const auto fit = [&](Index begin, Index end) {
     for (Index f = begin; f < end; ++f) {
-      Sample& sample = f < count ? splits[f].training : whole;
-      // A column that varies only in the held-out rows must not make the whole fold impossible.
-      sample.covariance.diagonal() = sample.covariance.diagonal().cwiseMax(0.1);
-      auto fitted = fit_members(sample.covariance, sample.degrees, prepared ? &*prepared : nullptr,
-                                f < count ? nullptr : &moved);
-      if (f < count)
-        folds[f] = {std::move(fitted), std::move(splits[f].held_out), splits[f].share};
-      else
-        members = std::move(fitted);
+      Sample training = std::move(splits[f].training);
+      auto variances = training.covariance.diagonal();
+      variances = variances.cwiseMax(kLeastTrainingVariance);
+      MemberMaker maker(training, shared);
+      folds[f] = {{}, std::move(splits[f].held_out), splits[f].share};
+      for (const Member member : members) folds[f].members.push_back(maker.make(member));
     }
   };
-  parallel_ranges(count + 1, d < 16 ? count + 1 : 1, fit, interrupt);
+  const Index count = static_cast<Index>(splits.size());
+  const bool is_small = splits[0].held_out.rows() < kSmallestThreaded;
+  parallel_ranges(count, is_small ? count : 1, fit, interrupt);
+  return folds;
+}
 
-  // Starting from the advice-free optimum, bad advice has to earn every bit of its weight.
-  Vector weights = Vector::Constant(kAdviceFreeMembers, 0.5);
-  weights[0] = 0.01;
-  const double unadvised = optimise_weights(folds, weights, interrupt);
-  weights.conservativeResizeLike(Vector::Zero(static_cast<Index>(members.size())));
-  const double gain = prepared ? unadvised - optimise_weights(folds, weights, interrupt) : 0;
-  Stack stack{{}, {}, gain, std::move(moved)};
-  mix(members, weights, stack.covariance);
+inline std::vector<Fold> among_columns(const std::vector<Fold>& folds,
+                                       const std::vector<Index>& columns) {
+  std::vector<Fold> marginals;
+  for (const Fold& fold : folds) {
+    marginals.push_back({{}, fold.held_out(columns, columns), fold.share});
+    for (const Matrix& member : fold.members)
+      marginals.back().members.emplace_back(member(columns, columns));
+  }
+  return marginals;
+}
+
+// Starting from the advice-free optimum, bad advice has to earn every bit of its weight.
+inline void choose_weights(const std::vector<Fold>& folds, double ridge, const Interrupt& interrupt,
+                           Stack& stack) {
+  const auto is_free = [](Member member) { return member < kAdvice; };
+  const Index count = static_cast<Index>(stack.members.size());
+  const Index free = std::count_if(stack.members.begin(), stack.members.end(), is_free);
+  stack.weights = Vector::Zero(free);
+  stack.weights.head(3) << 0.01, 0.5, 0.5;
+  const double unadvised = optimise_weights(folds, stack.weights, ridge, interrupt);
+  if (free == count) return;
+  stack.weights.conservativeResizeLike(Vector::Zero(count));
+  stack.gain = unadvised - optimise_weights(folds, stack.weights, ridge, interrupt);
+}
+
+}  // namespace detail
+
+// `advice` is in the same units as the samples; it is empty if there is none. Eigenvalues of its
+// correlation up to `rank_tolerance` are rounding error.
+inline Stack fit_stack(const Sample& whole, std::vector<Split> splits, MatrixIn advice,
+                       double rank_tolerance, const Interrupt& interrupt = never_interrupt,
+                       const StackOptions& options = {}) {
+  const double ridge = options.least_variance;
+  Ingredients shared{{}, options.common_units};
+  if (advice.size() > 0) {
+    shared.advice.emplace(advice, std::max(rank_tolerance, ridge));
+    shared.advice->moves.emplace(shared.advice->correlation, std::vector<Matrix>{});
+  }
+  Stack stack;
+  stack.members = detail::competing_members(whole, shared);
+  std::vector<Fold> folds = detail::fit_folds(splits, stack.members, shared, interrupt);
+  if (options.scored.empty())
+    detail::choose_weights(folds, ridge, interrupt, stack);
+  else
+    detail::choose_weights(detail::among_columns(folds, options.scored), ridge, interrupt, stack);
+  for (const Fold& fold : folds)
+    stack.fold_covariances.push_back(mix(fold.members, stack.weights, ridge));
+
+  // Only the members that earned a weight are fitted to all the rows. A large and slight one keeps
+  // its fit to a fold's rows, as its extra noise counts by the square of its weight.
+  constexpr double kSlight = 0.15;
+  std::vector<Matrix> members = std::move(folds[0].members);
+  folds.clear();
+  MemberMaker maker(whole, shared);
+  const double d = static_cast<double>(whole.covariance.rows());
+  for (Index m = 0; m < stack.weights.size(); ++m) {
+    interrupt();
+    const Member member = stack.members[m];
+    const bool is_slight = d >= kLargeStack && options.scored.empty() && member != kVariances &&
+                           member != kAdviceParameters &&
+                           stack.weights[m] * members[m].trace() < kSlight * d;
+    if (stack.weights[m] > 0 && !is_slight) members[m] = maker.make(member);
+  }
+  stack.moved = std::move(maker.moved);
+  stack.covariance = mix(members, stack.weights, ridge);
   mirror_lower(stack.covariance);
-  const Score last = score_fold({std::move(members), stack.covariance, 1}, weights);
-  stack.contributions = weights.cwiseProduct(last.target) / weights.dot(last.target);
+  stack.contributions = contributions_of(members, stack.weights, stack.covariance);
   return stack;
 }
 
