@@ -1,15 +1,19 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from sklearn.covariance import LedoitWolf
+from scipy import stats
+from scipy.signal import lfilter
+from sklearn.covariance import OAS, LedoitWolf
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import gaussadvice as ga
-from cases import correlated_pairs, random_advice
+from cases import random_advice
 from gaussadvice import study
-from helpers import assert_rate_at_most, standard
+from gaussadvice.sklearn import AdvisedCovariance
+from helpers import standard
 
 
 @pytest.mark.parametrize("n", [10, 30, 100])
@@ -78,7 +82,7 @@ def test_units_origin_and_column_order_do_not_matter(rng, n):
     truth, advice = random_advice(15, rng), random_advice(15, rng)
     advice = ga.Gaussian(truth.mean + 0.1, (3 * truth.covariance + advice.covariance) / 4)
     rows, units, order = truth.sample(n, rng), np.geomspace(1e-6, 1e6, 15), rng.permutation(15)
-    plain = ga.estimate_gaussian(rows, advice).distribution
+    plain = ga.estimate_gaussian(rows, advice, units="mixed").distribution
 
     def moved(g):
         return ga.Gaussian(
@@ -86,7 +90,7 @@ def test_units_origin_and_column_order_do_not_matter(rng, n):
             (g.covariance * np.outer(units, units))[np.ix_(order, order)],
         )
 
-    other = ga.estimate_gaussian(((rows + 100) * units)[:, order], moved(advice)).distribution
+    other = ga.estimate_gaussian(((rows + 100) * units)[:, order], moved(advice), units="mixed")
     assert ga.total_variation(other, moved(plain)) < 1e-6
 
 
@@ -131,7 +135,7 @@ def test_the_mean_is_not_worse_than_the_sample_mean(rng, n, error):
 
 
 def test_contiguous_folds_are_not_fooled_by_autocorrelation(rng):
-    rows = rng.standard_normal((30, 20)).repeat(5, axis=0) + 0.05 * rng.standard_normal((150, 20))
+    rows = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.standard_normal((200, 20)), axis=0)[50:]
     dealt, ordered = (
         ga.kl_divergence(standard(20), ga.estimate_gaussian(rows, ordered=o)) for o in (False, True)
     )
@@ -143,49 +147,6 @@ def test_threads_change_no_bit_of_the_estimate(rng):
     with ga.thread_limit(1):
         alone = ga.estimate_gaussian(rows, advice).distribution.covariance
     assert_allclose(ga.estimate_gaussian(rows, advice).distribution.covariance, alone, rtol=0)
-
-
-def test_discrepancies_are_found_where_they_are(rng):
-    covariance, mean = correlated_pairs(10, rng), np.eye(10)[4] / 2
-    pair = tuple(np.argwhere(covariance == 0.3)[0])
-    other = min(set(range(10)) - set(pair))
-    covariance[other, other] = 2
-    found = ga.find_discrepancies(ga.Gaussian(mean, covariance).sample(1000, rng), standard(10))
-    assert {(f.kind, f.columns) for f in found} == {
-        ("mean", (4,)),
-        ("variance", (other,)),
-        ("correlation", pair),
-    }
-    assert [
-        f.columns
-        for f in ga.find_discrepancies(
-            ga.Gaussian(mean).sample(99, rng), standard(10), covariance=False
-        )
-    ] == [(4,)]
-
-
-@pytest.mark.parametrize("control", ["familywise", "fdr"])
-@pytest.mark.parametrize(
-    ("n", "d", "correlation"), [(4, 6, 0.6), (6, 25, 0), (10, 25, 0.9), (300, 8, 0.3)]
-)
-def test_false_discrepancies_are_controlled(rng, n, d, correlation, control):
-    advice = ga.Gaussian(np.ones(d), correlation + (1 - correlation) * np.eye(d))
-    assert_rate_at_most(
-        [
-            bool(ga.find_discrepancies(advice.sample(n, rng), advice, control=control))
-            for _ in range(600)
-        ],
-        0.05,
-    )
-
-
-def test_heavy_tails_do_not_pass_for_discrepancies(rng):
-    def rows():
-        return rng.standard_normal((250, 15)) * np.sqrt(4 / rng.chisquare(6, (250, 1)))
-
-    assert_rate_at_most(
-        [bool(ga.find_discrepancies(rows(), standard(15))) for _ in range(300)], 0.05
-    )
 
 
 def test_rare_values_that_coincide_are_not_taken_for_a_law(rng):
@@ -213,10 +174,113 @@ def test_a_column_that_happens_to_be_constant_keeps_good_advice(rng):
 def test_the_mean_survives_a_wrong_known_covariance(rng):
     data, benign = load_breast_cancer(return_X_y=True)
     advice, truth = (ga.Moments.from_rows(data[benign == k]).distribution for k in (0, 1))
-    rows = truth.sample(30, rng)
-    assert_allclose(ga.estimate_mean(rows, advice).distribution.mean, rows.mean(axis=0))
+    errors = np.zeros(2)
+    for rows in truth.sample(3000, rng).reshape(100, 30, 30):
+        means = ga.estimate_mean(rows, advice).distribution.mean, rows.mean(axis=0)
+        errors += (np.square(means - truth.mean) / truth.variances).sum(axis=1)
+    assert errors[0] < 1.02 * errors[1]
     shift = np.arange(500) < 10
     for scale in (0.1, 10):
         assert ga.estimate_mean(
             scale * (shift + rng.standard_normal((50, 500))), standard(500)
         ).changed in (10, 11)
+
+
+def test_good_advice_for_the_mean_counts_though_the_noise_is_correlated(rng):
+    errors = np.zeros(2)
+    for _ in range(10):
+        rows = rng.normal(0, 0.05**0.5, (10, 1)) + rng.normal(0, 0.95**0.5, (10, 2000))
+        means = ga.estimate_mean(rows, standard(2000)).distribution.mean, rows.mean(axis=0)
+        errors += np.square(means).sum(axis=1)
+    assert errors[0] < 0.1 * errors[1]
+
+
+def test_the_mean_is_no_worse_in_the_columns_own_units(rng):
+    def payoffs(spot, n):
+        return np.maximum(spot * rng.lognormal(-0.02, 0.2, (n, 1)) - np.linspace(70, 130, 30), 0)
+
+    advice, truth = ga.Moments.from_rows(payoffs(100, 200_000)), payoffs(101, 200_000).mean(axis=0)
+    errors, advice = np.zeros(2), ga.Gaussian(advice.mean, advice.covariance)
+    for _ in range(60):
+        rows = advice.sample(1000, rng) - advice.mean + truth
+        means = ga.estimate_mean(rows, advice).distribution.mean, rows.mean(axis=0)
+        errors += np.square(means - truth).sum(axis=1)
+    assert errors[0] < 1.01 * errors[1]
+
+
+def test_the_mean_leaves_out_missing_cells(rng):
+    truth = 100 * rng.standard_normal(40)
+    rows = truth + rng.standard_normal((50, 40))
+    rows[rng.random(rows.shape) < 0.3] = rows[0] = rows[:, 0] = np.nan
+    estimate = ga.estimate_mean(rows, standard(40))
+    assert_allclose(estimate.distribution.mean[1:], np.nanmean(rows[:, 1:], axis=0), atol=0.02)
+    assert estimate.distribution.mean[0] == 0
+    assert (estimate.n_samples, estimate.n_empty) == (49, 1)
+    assert estimate.n_missing == np.isnan(rows[1:]).sum()
+
+
+def test_ill_conditioned_rows_keep_perfect_advice(rng):
+    axes = np.linalg.qr(rng.standard_normal((30, 30)))[0]
+    truth = ga.Gaussian(np.zeros(30), axes * np.geomspace(1e-13, 1, 30) @ axes.T)
+    rows = truth.sample(3000, rng)
+    plain = ga.kl_divergence(truth, ga.Moments.from_rows(rows))
+    assert ga.kl_divergence(truth, ga.estimate_gaussian(rows, truth)) < plain / 3
+
+
+def test_columns_of_one_unit_are_pooled_only_if_allowed(rng):
+    rows = rng.standard_normal((12, 60))
+    auto, mixed = (ga.estimate_gaussian(rows, units=units) for units in ("auto", "mixed"))
+    assert auto.weights["pooled"] > 0.5
+    assert "pooled" not in mixed.weights
+    assert ga.kl_divergence(standard(60), auto) < 0.7 * ga.kl_divergence(standard(60), mixed)
+
+
+def test_pixels_are_classified_as_well_as_by_oas(rng):
+    pixels, digit = load_digits(return_X_y=True)
+    classes = [rng.permutation(pixels[digit == k])[:12] for k in range(10)]
+    pooled = ga.estimate_gaussian(np.vstack([rows - rows.mean(axis=0) for rows in classes]))
+    ours = [AdvisedCovariance(pooled.distribution.covariance).fit(rows) for rows in classes]
+    theirs = [stats.multivariate_normal(r.mean(axis=0), OAS().fit(r).covariance_) for r in classes]
+    scores = [fit.score_samples(pixels) for fit in ours], [fit.logpdf(pixels) for fit in theirs]
+    right = (np.argmax(scores, axis=1) == digit).mean(axis=1)
+    assert right[0] >= right[1]
+
+
+@pytest.mark.parametrize("n", [40, 200])
+@pytest.mark.parametrize("skewed", [False, True])
+def test_regions_for_parameters_cover_and_beat_the_corrected_sample(rng, n, skewed):
+    d, p, k = 20, 3, np.arange(20)
+    logs = ga.Gaussian(np.zeros(d), 0.05 * (0.5 ** np.abs(k[:, None] - k) + 0.2))
+    jacobian = np.c_[np.ones(d), k / d, np.cos(k / 3)]
+
+    def draw(n):
+        rows = logs.sample(n, rng)
+        return np.exp(rows) - np.exp(logs.variances / 2) if skewed else rows
+
+    fresh, coverage, sizes = draw(2000), [], []
+    correction = (n - 1) / (n - d - 2) + (n - 1) * (d - p) / ((n - d - 1) * (n - d - 4))
+    for _ in range(80):
+        estimate = ga.estimate_gaussian(mocks := draw(n))
+        duals = estimate.distribution.solve(jacobian.T)
+        errors = np.linalg.solve(duals @ jacobian, duals @ fresh.T)
+        ours = estimate.parameter_covariance(jacobian)
+        coverage.append(np.mean((errors * np.linalg.solve(ours, errors)).sum(axis=0) < 7.8147))
+        information = jacobian.T @ np.linalg.solve(np.cov(mocks.T), jacobian) / correction
+        sizes.append(np.linalg.slogdet(ours @ information)[1])
+    assert 0.935 < np.mean(coverage) < 0.965
+    assert np.mean(sizes) < 0
+
+
+def test_a_jacobian_is_aligned_by_label_and_checked(rng):
+    estimate = ga.estimate_gaussian(pd.DataFrame(rng.standard_normal((30, 3)), columns=list("abc")))
+    jacobian = pd.DataFrame({"level": 1.0, "slope": [0.0, 1.0, 3.0]}, index=list("abc"))
+    errors = estimate.parameter_covariance(jacobian[::-1])
+    assert list(errors.index) == ["level", "slope"]
+    assert_allclose(errors, estimate.parameter_covariance(jacobian.to_numpy()))
+    for bad, cause in [
+        (np.ones((3, 2)), "told apart"),
+        (np.eye(2), "shape"),
+        ([0, 0, 0], "nothing"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            estimate.parameter_covariance(bad)

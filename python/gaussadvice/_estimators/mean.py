@@ -1,46 +1,76 @@
 """The mean of fixed data, when the covariance is known."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-from gaussadvice._base.types import Data
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gaussadvice._base.types import Advice, Array, Source
 from gaussadvice._checks.first_rows import FirstRows
 from gaussadvice._checks.gaussian_laws import Roundness
+from gaussadvice._estimators.loud import with_loud_directions_kept
+from gaussadvice._estimators.unknown_noise import pull_toward_advice
 from gaussadvice._fits.fit import as_advices
 from gaussadvice._fits.mean import MeanFitter
-from gaussadvice._inputs.rows import Table, summarise
+from gaussadvice._inputs.rows import Table, as_tables, chunk_rows
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.results import Estimate
 
 _ALARM = 1e-4
-"""A false alarm costs only the gain from the advice, so it need not be as rare as a learner's."""
+"""A false alarm costs only some of the gain, so it need not be as rare as a learner's."""
 _TOLERABLE_SPREAD = 0.25
+_MOST_KEPT_ROWS, _FEWEST_KEPT_ROWS = 256, 8
 
 
-def estimate_mean(rows: Data, advice: Any) -> Estimate:
-    """Shrinks the sample mean toward the advice's, as far as the data support.
+def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
+    """Shrink the sample mean toward the advice's, as far as the data support.
 
-    The advice's covariance is taken as the known noise. If the rows show that its scale is off, it
-    is rescaled; if its shape is far off, the sample mean is returned, and `estimate_gaussian` is
-    the function to use. Time is O(n d) unless that covariance is a full matrix. `advice` may be a
-    list, and then the covariance is that of the first.
+    The advice's covariance is taken as the noise, and rescaled if the rows show that its scale is
+    off. If they show another shape, the noise is taken from the rows. Time is O(n d) unless that
+    covariance is a full matrix.
+
+    Parameters
+    ----------
+    rows : array, frame, Dask array or iterator of chunks
+        Missing cells are left out of their columns' means.
+    advice : Gaussian or list of them
+        For a list, the covariance is that of the first.
+
+    Returns
+    -------
+    Estimate
+        The fitted mean, with the advice's covariance.
+
+    Examples
+    --------
+    >>> import numpy as np, gaussadvice as ga
+    >>> truth = ga.Gaussian(5.0 * (np.arange(1000) < 3))
+    >>> ga.estimate_mean(truth.sample(10, rng=0), ga.Gaussian(np.zeros(1000))).changed
+    3
     """
-    advices = as_advices(advice, as_gaussian) or (as_gaussian(advice),)
-    guess = advices[0]
-    first = FirstRows.for_noise(guess, guess.dimension)
-
-    def read(table: Table) -> Moments:
-        moments = Moments.mean_from_table(table)
-        first.keep(table)
-        return moments
-
-    moments = summarise(rows, read, guess.dimension, guess.labels)
-    noise = Roundness.of(first.whitened(guess), _ALARM)
-    if noise.spread > _TOLERABLE_SPREAD:
-        plain = guess.moved_to(moments.location).with_labels(moments.labels)
-        return Estimate(plain, {"advice": 0.0, "sample mean": 1.0}, 0.0, 0.0, moments.n, guess.rank)
-    return mean_estimate(moments, advices, noise.scale)
+    advices = as_advices(advice, as_gaussian)
+    if not advices:
+        raise TypeError("estimate_mean needs advice: a Gaussian(mean, covariance), or a list")
+    guess, columns = advices[0], _Columns(advices[0])
+    for table in as_tables(rows, guess.dimension, guess.labels, missing=True):
+        columns.read(table)
+    moments = columns.moments()
+    if columns.n_missing:
+        estimate = _by_observed_noise(moments, guess, columns)
+    else:
+        noise = Roundness.of(columns.first.whitened(guess), _ALARM)
+        if noise.spread > _TOLERABLE_SPREAD:
+            estimate = _by_observed_noise(moments, guess, columns)
+        else:
+            estimate = _safe_in_own_units(
+                mean_estimate(moments, advices, noise.scale), moments, guess
+            )
+    if columns.n_missing or columns.n_empty:
+        return replace(estimate, n_missing=columns.n_missing, n_empty=columns.n_empty)
+    return estimate
 
 
 def mean_estimate(moments: Moments, advices: Sequence[Gaussian], noise: float = 1) -> Estimate:
@@ -61,3 +91,81 @@ def mean_estimate(moments: Moments, advices: Sequence[Gaussian], noise: float = 
         corrected=str(fit.correction),
         advice_weights=fit.correction.weights,
     )
+
+
+def _safe_in_own_units(estimate: Estimate, moments: Moments, advice: Gaussian) -> Estimate:
+    if advice.spread.is_diagonal or not advice.rank:
+        return estimate
+    fitted = estimate.distribution
+    mean, loud = with_loud_directions_kept(fitted.location, moments.location, advice)
+    share = 1 - loud / advice.rank
+    weight = estimate.advice_weight * share
+    return replace(
+        estimate,
+        distribution=fitted.moved_to(mean),
+        weights={"advice": weight, "sample mean": 1 - weight},
+        advice_weight=weight,
+        gain=estimate.gain * share,
+    )
+
+
+def _by_observed_noise(moments: Moments, advice: Gaussian, columns: _Columns) -> Estimate:
+    offset, counts = moments.location - advice.location, moments.n - columns.blanks
+    pull = pull_toward_advice(offset, counts, np.concatenate(columns.kept), advice)
+    return Estimate(
+        distribution=advice.moved_to(moments.location - pull.shift).with_labels(moments.labels),
+        weights={"advice": pull.weight, "sample mean": 1 - pull.weight},
+        advice_weight=pull.weight,
+        gain=pull.weight * advice.rank / (2 * moments.n),
+        n_samples=moments.n,
+        changed=pull.changed,
+        advice_weights=(1.0,),
+    )
+
+
+class _Columns:
+    """Each column's mean over the cells that are there, and the first rows."""
+
+    def __init__(self, advice: Gaussian) -> None:
+        self._advice = advice
+        self._total: Moments | None = None
+        self.first = FirstRows.for_noise(advice, advice.dimension)
+        self.kept: list[Array] = []
+        self._room = min(max(chunk_rows(advice.dimension), _FEWEST_KEPT_ROWS), _MOST_KEPT_ROWS)
+        self.blanks: Array | int = 0
+        self.n_missing = self.n_empty = 0
+
+    def read(self, table: Table) -> None:
+        for chunk in table.chunks() if table.incomplete else [table]:
+            self._read_chunk(chunk)
+
+    def moments(self) -> Moments:
+        if self._total is None:
+            raise ValueError("estimate_mean needs at least 1 row that is not empty, but got none")
+        if not self.n_missing:
+            return self._total
+        # Each blank was summed as the advice's mean, and so added nothing to the offset.
+        n, centre = self._total.n, self._advice.location
+        mean = centre + (self._total.location - centre) * n / np.maximum(n - self.blanks, 1)
+        return Moments.unchecked(n, mean, None, self._total.labels)
+
+    def _read_chunk(self, table: Table) -> None:
+        filled = table
+        if table.incomplete:
+            values = table.dense()
+            missing = np.isnan(values)
+            used = ~missing.all(axis=1)
+            self.n_empty += len(values) - int(used.sum())
+            if not used.any():
+                return
+            values, missing = values[used], missing[used]
+            self.blanks = self.blanks + missing.sum(axis=0)
+            self.n_missing += int(missing.sum())
+            table = Table(values, table.labels, table.first_row)
+            filled = replace(table, values=np.where(missing, self._advice.location, values))
+        part = Moments.mean_from_table(filled)
+        self._total = part if self._total is None else self._total + part
+        self.first.keep(filled)
+        if self._room:
+            self.kept.append(table.rows(0, self._room).dense().astype(float))
+            self._room -= len(self.kept[-1])
