@@ -7,7 +7,7 @@ from gaussadvice import results
 from gaussadvice._base.limits import limits, thread_limit
 from gaussadvice._base.paths import get_cmake_dir, get_include
 from gaussadvice._certificates.certify import certify_gaussian, certify_mean
-from gaussadvice._certificates.discrepancies import find_discrepancies
+from gaussadvice._certificates.drift.find import find_discrepancies
 from gaussadvice._estimators.gaussian import estimate_gaussian
 from gaussadvice._estimators.mean import estimate_mean
 from gaussadvice._inputs.packed import PackedBits

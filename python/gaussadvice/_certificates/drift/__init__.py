@@ -1,0 +1,1 @@
+"""Where the data contradict the advice."""
