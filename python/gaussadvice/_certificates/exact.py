@@ -5,8 +5,9 @@ import math
 from gaussadvice import _core
 from gaussadvice._base.laws import normal_quantile, shift_total_variation, special
 from gaussadvice._base.types import Data
+from gaussadvice._certificates import few_rows
 from gaussadvice._certificates.finding import Finding
-from gaussadvice._inputs.rows import Table, as_table, summarise
+from gaussadvice._inputs.rows import as_tables, summarise
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.support import rank_shortfall, support_mismatch
@@ -49,14 +50,17 @@ def examine_mean(rows: Data, advice: Gaussian, delta: float) -> Finding:
 
 
 def examine_gaussian(rows: Data, advice: Gaussian, delta: float) -> Finding:
-    table = as_table(rows, advice.dimension, advice.labels).require(2, "certify_gaussian")
-    reader, n, rank = GaussianReader(), len(table), advice.rank
-    moments = reader.read(table)
+    tables = as_tables(rows, advice.dimension, advice.labels, for_products=True)
+    few, tables = few_rows.split_if_few(tables, max(advice.rank, 1))
+    if few is not None:
+        return few_rows.examine(few.require(2, "certify_gaussian"), advice, exact=True)
+    reader, rank = GaussianReader(), advice.rank
+    moments = sum(map(reader.read, tables))
+    if not isinstance(moments, Moments):
+        raise ValueError("certify_gaussian needs at least 2 row(s), but got 0")
+    n = moments.n
     if mismatch := support_mismatch(moments, advice) or rank_shortfall(moments, rank):
         return Finding(n, 0.0, problem=mismatch)
-    if n <= rank:
-        problem = f"a bound needs at least {rank + 1} rows, and there are {n}"
-        return Finding(n, _few_rows_pvalue(table, advice), problem=problem)
     if rank == 0:
         return Finding(n, 1.0, 0.0)
     statistic = likelihood_ratio(moments, advice)
@@ -76,17 +80,3 @@ def _largest_noncentrality(y: float, degrees: int, delta: float) -> float:
         return ceiling
     exact = float(special().chndtrinc(y, degrees, delta))
     return exact if special().chndtr(y, degrees, exact) <= delta * (1 + 1e-6) else ceiling
-
-
-def _few_rows_pvalue(table: Table, guess: Gaussian) -> float:
-    """From the gamma law with the first three null moments of T_n."""
-    n, d = len(table), guess.rank
-    pairs, cells = n * (n - 1) / 2, d * (d + 1) / 2
-    total = pairs * _core.covariance_statistic(
-        guess.whitening.whiten(table.dense().astype(float) - guess.location)
-    )
-    variance = 4 * cells * pairs
-    third = pairs * (8 * d * (d * d + 3 * d + 4) + 16 * (n - 2) * cells)
-    scale = third / (2 * variance)
-    shape = variance / scale**2
-    return float(special().gammaincc(shape, max(shape + total / scale, 0)))

@@ -1,15 +1,17 @@
 """Large-sample bounds for rows from any stationary source. docs/any-sampler.md has the method."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from gaussadvice import _core
 from gaussadvice._base.laws import normal_quantile
-from gaussadvice._base.limits import check_square
+from gaussadvice._base.limits import check_size
 from gaussadvice._base.types import Array, Data, Labels
+from gaussadvice._certificates import few_rows
 from gaussadvice._certificates.finding import Finding
-from gaussadvice._inputs.rows import as_tables
+from gaussadvice._inputs.rows import Table, as_tables
 from gaussadvice._model.batch_sums import (
     BatchSums,
     first_row,
@@ -25,9 +27,13 @@ from gaussadvice._noise.noise import FEWEST_ROWS
 from gaussadvice._noise.support import stray_noise
 from gaussadvice._noise.survey import Survey
 
+_MATRICES_HELD = 75
+
 
 def examine_mean(rows: Data, advice: Gaussian, delta: float) -> Finding:
-    batches, labels = _read(rows, advice, products=False)
+    batches, labels = _read(
+        as_tables(rows, advice.dimension, advice.labels), advice, products=False
+    )
     mismatch = support_mismatch(batches.moments(labels), advice) or stray_noise(batches, advice)
     if mismatch:
         return Finding(batches.n, 0.0, problem=mismatch)
@@ -35,8 +41,13 @@ def examine_mean(rows: Data, advice: Gaussian, delta: float) -> Finding:
 
 
 def examine_gaussian(rows: Data, advice: Gaussian, delta: float) -> Finding:
-    check_square(advice.dimension)
-    batches, labels = _read(rows, advice, products=True)
+    tables = as_tables(rows, advice.dimension, advice.labels)
+    if advice.rank >= FEWEST_ROWS:
+        few, tables = few_rows.split_if_few(tables, advice.rank)
+        if few is not None:
+            return few_rows.examine(few, advice, exact=False)
+    check_size(f"a bound in {advice.dimension:,} dimensions", _MATRICES_HELD * advice.dimension**2)
+    batches, labels = _read(tables, advice, products=True)
     moments = batches.moments(labels)
     if mismatch := support_mismatch(moments, advice) or rank_shortfall(moments, advice.rank):
         return Finding(batches.n, 0.0, problem=mismatch)
@@ -44,10 +55,10 @@ def examine_gaussian(rows: Data, advice: Gaussian, delta: float) -> Finding:
     return _examine(batches, GaussianMetric(advice, batches.origin), point, delta)
 
 
-def _read(rows: Data, advice: Gaussian, products: bool) -> tuple[BatchSums, Labels]:
+def _read(tables: Iterator[Table], advice: Gaussian, products: bool) -> tuple[BatchSums, Labels]:
     batches, labels = None, None
     capacity = batch_capacity(width_of(advice.dimension, products), is_mean=not products)
-    for table in as_tables(rows, advice.dimension, advice.labels):
+    for table in tables:
         require_moderate(table)
         batches = batches or BatchSums.empty(first_row(table), capacity, products)
         batches.add(table)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gaussadvice._base.types import Array, Labels
 from gaussadvice._inputs.labels import name_of
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.moments import Moments
@@ -14,11 +15,18 @@ def support_mismatch(moments: Moments, advice: Gaussian) -> str | None:
     offsets = (moments.location - advice.location)[None]
     if moments.scatter is not None and moments.n > 1:
         offsets = np.vstack([offsets, moments.distribution.whitening.root.T])
-    if not advice.is_left_by(offsets, moments.resolution):
+    return offsets_mismatch(offsets, moments.resolution, moments.labels, advice)
+
+
+def offsets_mismatch(
+    offsets: Array, resolution: float, labels: Labels, advice: Gaussian
+) -> str | None:
+    """The same for offsets from the advice's mean, one to a row."""
+    if not advice.is_left_by(offsets, resolution):
         return None
     constant = (advice.spread.variances == 0) & (offsets != 0).any(axis=0)
     if constant.any():
-        column = name_of(moments.labels, constant.argmax())
+        column = name_of(labels, constant.argmax())
         return f"the advice holds column {column!r} constant, and the rows do not keep to its value"
     return (
         f"the advice has rank {advice.rank} of {advice.dimension}, and the rows leave its support"
