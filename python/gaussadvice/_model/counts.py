@@ -148,10 +148,3 @@ class Counts:
 
     def __repr__(self) -> str:
         return f"Counts(n={self.n:,}, d={len(self.tallies)})"
-
-    # Former names, until their users have switched.
-    @property
-    def _ones(self) -> Array:
-        return self.tallies
-
-    _of, _since = from_table, since

@@ -245,22 +245,6 @@ class Moments:
     def __repr__(self) -> str:
         return f"Moments(n={self.n:,}, d={self.dimension})"
 
-    # Former names, until their users have switched.
-    @property
-    def _mean(self) -> Array:
-        return self.location
-
-    @property
-    def _scatter(self) -> Array | None:
-        return self.scatter
-
-    @property
-    def _resolution(self) -> float:
-        return self.resolution
-
-    _full_scatter, _covariance, _since = full_scatter, sample_covariance, since
-    _of, _mean_of = from_table, mean_from_table
-
 
 def _sparse_moments(table: Table, with_scatter: bool) -> tuple[Array, Array | None] | None:
     """None if the rows are better read densely, for speed or for precision."""

@@ -151,13 +151,6 @@ class BinaryProduct:
         p = np.array2string(self.probabilities, precision=4, threshold=6, separator=", ")
         return f"BinaryProduct(d={self.dimension}, p={p})"
 
-    # Former names, until their users have switched.
-    _of, _with_labels, _aligned = unchecked, with_labels, aligned
-
-    @property
-    def _p(self) -> Array:
-        return self.probabilities
-
 
 def as_product(advice: Advice) -> BinaryProduct:
     """Also takes `Counts`, or an earlier result."""
