@@ -75,14 +75,18 @@ $(VENV)/compiled: $(VENV)/build-tools $(SOURCES)
 	touch $@
 
 $(VENV)/libraries: $(VENV)/build-tools
-	$(INSTALL) --no-build-isolation --only-deps '.[all]'
+	$(INSTALL) --no-build-isolation --only-deps '.[sklearn]'
 	$(INSTALL) --group simulators
 	touch $@
 
-$(VENV)/test-tools: $(VENV)/build-tools
+$(VENV)/extras: $(VENV)/build-tools
+	$(INSTALL) --no-build-isolation --only-deps '.[all]'
+	touch $@
+
+$(VENV)/test-tools: $(VENV)/extras
 	$(INSTALL) --group test --group lint
 	touch $@
 
-$(VENV)/docs-tools: $(VENV)/build-tools
+$(VENV)/docs-tools: $(VENV)/extras
 	$(INSTALL) --group docs
 	touch $@

@@ -23,8 +23,15 @@ endif()
 message(STATUS "Building the core for: ${builds}")
 
 file(GLOB topics CONFIGURE_DEPENDS register_*.cpp)
+# A unity build compiles Eigen and pybind11 once for each group, not for each file. These topics share
+# the dense linear algebra, and take about as long as all the others together.
+set_source_files_properties(module.cpp ${topics} PROPERTIES UNITY_GROUP passes)
+set_source_files_properties(register_fits.cpp register_solvers.cpp register_stack.cpp
+  register_matrices.cpp PROPERTIES UNITY_GROUP algebra)
+
 foreach(build IN LISTS builds)
   pybind11_add_module(_core_${build} NO_EXTRAS module.cpp ${topics})
+  set_target_properties(_core_${build} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_link_libraries(_core_${build} PRIVATE gaussadvice)
   # Eigen would put temporaries of up to 128 kB on the stack, which is all that a musl thread has.
   target_compile_definitions(_core_${build} PRIVATE
