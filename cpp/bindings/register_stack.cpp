@@ -50,7 +50,7 @@ std::pair<Vector, double> checked_weights(std::vector<FoldFields> fields, Vector
 
 void register_stack(py::module_& module) {
   py::class_<Stack>(module, "Stack", py::module_local())
-      .def_property_readonly("covariance", [](const Stack& stack) { return stack.covariance; })
+      .def_readonly("covariance", &Stack::covariance)
       .def_property_readonly("names",
                              [](const Stack& stack) {
                                std::vector<const char*> names;

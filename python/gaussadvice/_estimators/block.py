@@ -1,6 +1,5 @@
 """Weighted rows, and their sums."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -90,9 +89,9 @@ class Sums:
     def of(cls, block: Block) -> "Sums":
         """The rows must be complete."""
         weight, squares = float(block.weights.sum()), float(block.squares.sum())
-        if np.ptp(block.weights) == 0:
+        if (block.weights == 1).all():
             moments = Moments.from_table(Table(block.rows))
-            return cls(weight, squares, moments.location, block.weights[0] * moments.full_scatter)
+            return cls(weight, squares, moments.location, moments.full_scatter)
         offsets = np.subtract(block.rows, block.rows[0], dtype=float)
         shift = block.weights @ offsets / weight
         offsets -= shift
@@ -117,13 +116,7 @@ class Sums:
         return self.weight * self.degrees / (self.degrees + 1)
 
     def __add__(self, other: "Sums") -> "Sums":
-        weight, shift = self.weight + other.weight, other.mean - self.mean
-        between = shift * math.sqrt(self.weight * (other.weight / weight))
-        scatter = np.outer(between, between)
-        scatter += self.scatter
-        scatter += other.scatter
-        mean = self.mean + shift * (other.weight / weight)
-        return Sums(weight, self.squares + other.squares, mean, scatter)
+        return total([self, other])
 
 
 def degrees_of(count: float) -> float:
@@ -132,4 +125,13 @@ def degrees_of(count: float) -> float:
 
 
 def total(sums: Sequence[Sums]) -> Sums:
-    return sum(sums[1:], sums[0])
+    weights = np.array([part.weight for part in sums])
+    # Means are taken from the first, so that a constant column comes to exactly zero.
+    offsets = np.array([part.mean for part in sums]) - sums[0].mean
+    shift = weights @ offsets / weights.sum()
+    between = (offsets - shift) * np.sqrt(weights)[:, None]
+    scatter = between.T @ between
+    for part in sums:
+        scatter += part.scatter
+    squares = sum(part.squares for part in sums)
+    return Sums(float(weights.sum()), squares, sums[0].mean + shift, scatter)

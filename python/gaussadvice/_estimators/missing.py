@@ -81,5 +81,6 @@ def _expected_part(part: Block, mean: Array, live: Array, scale: Array, precisio
     filled = np.tile(mean, (len(part), 1))
     filled[:, live] += offsets * scale
     sums = Sums.of(replace(part, rows=filled))
-    sums.scatter[np.ix_(live, live)] += uncertainty * np.outer(scale, scale)
-    return sums
+    scatter = sums.scatter.copy()
+    scatter[np.ix_(live, live)] += uncertainty * np.outer(scale, scale)
+    return replace(sums, scatter=scatter)

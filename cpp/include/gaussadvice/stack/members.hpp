@@ -74,7 +74,7 @@ class PreparedAdvice {
 
   Vector deviations;
   Matrix correlation;
-  std::optional<CovarianceMoves> moves;  // Of the correlation.
+  std::optional<CovarianceMoves> moves;  // Of the correlation; empty if none looks promising.
 
  private:
   Padded colouring_{0, 0}, whitening_{0, 0};
@@ -105,7 +105,7 @@ class MemberMaker {
       case kPooledEigenvalues: return pooled_eigenvalues();
       case kAdvice: return rescaled(advice().correlation, advice().deviations);
       case kAdviceCorrelations: return advice_correlations();
-      case kAdviceEntries: return advice().colour(definite_entries());
+      case kAdviceEntries: return advice_entries();
       case kAdviceEigenvalues: return advice().colour(shrunk_spectrum(whitened(), degrees_));
       case kAdviceRegressions:
         return regressions((correlation_ + advice().correlation) / 2, {3 * degrees_, 1.5});
@@ -141,23 +141,25 @@ class MemberMaker {
   }
 
   // Shrunk entries, with those off the diagonal damped until the matrix is safely definite.
-  Matrix definite_entries() {
+  Matrix advice_entries() {
     constexpr int kMostDampings = 60;
     constexpr double kDamping = 0.8, kMargin = 1e-3;
-    Matrix entries = shrink_entries(whitened(), degrees_).covariance;
+    CovarianceFit shrunk = shrink_entries(whitened(), degrees_);
+    if (shrunk.risk == 0) return make(kAdvice);
+    Matrix& entries = shrunk.covariance;
     const Vector diagonal = entries.diagonal();
     for (int k = 0; k < kMostDampings && !is_definite(entries, -kMargin * diagonal); ++k) {
       entries *= kDamping;
       entries.diagonal() = diagonal;
     }
-    return entries;
+    return advice().colour(entries);
   }
 
   Matrix advice_parameters() {
     // The other members make up for what more rounds would find.
     const int rounds = sample_.rows() < kLargeStack ? 2 : 1;
     const Matrix relative = rescaled(sample_, advice().deviations.cwiseInverse());
-    moved = advice().moves->fit(relative, degrees_, rounds);
+    if (advice().moves) moved = advice().moves->fit(relative, degrees_, rounds);
     return rescaled(moved ? moved->covariance : advice().correlation, advice().deviations);
   }
 

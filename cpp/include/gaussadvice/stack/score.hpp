@@ -7,11 +7,19 @@
 namespace gaussadvice {
 
 // The first weights.size() members, mixed. The diagonal is raised by the share `ridge`.
+template <class Out>
+void mix_into(Out&& mixed, const std::vector<Matrix>& members, VectorIn weights, double ridge) {
+  for (Index i = 0; i < mixed.rows(); ++i) {  // Row by row, so that the sum stays in the cache.
+    mixed.row(i).setZero();
+    for (Index m = 0; m < weights.size(); ++m)
+      if (weights[m] > 0) mixed.row(i) += weights[m] * members[m].row(i);
+    mixed(i, i) *= 1 + ridge;
+  }
+}
+
 inline Matrix mix(const std::vector<Matrix>& members, VectorIn weights, double ridge) {
-  Matrix mixed = Matrix::Zero(members[0].rows(), members[0].cols());
-  for (Index m = 0; m < weights.size(); ++m)
-    if (weights[m] > 0) mixed += weights[m] * members[m];
-  mixed.diagonal() *= 1 + ridge;
+  Matrix mixed(members[0].rows(), members[0].cols());
+  mix_into(mixed, members, weights, ridge);
   return mixed;
 }
 
@@ -39,86 +47,118 @@ struct Score {
   }
 };
 
-namespace detail {
+// Scores one fold at any weights. Its buffers last from call to call, as fresh pages for a large
+// matrix cost about as much as a product of them.
+class FoldScorer {
+ public:
+  FoldScorer(const Fold& fold, double ridge)
+      : fold_(fold),
+        ridge_(ridge),
+        d_(fold.held_out.rows()),
+        cholesky_(d_),
+        map_(d_, d_),
+        input_(d_, d_),
+        half_(d_, d_),
+        output_(d_, d_) {}
 
-// Whitened by the mix, the scoring step is least squares of the held-out moments on the members.
-// `map` is upper triangular, and map' mix map = I. The loss lacks the determinant.
-inline Score exact_score(const Fold& fold, const Padded& map, Index count) {
-  const Index d = map.rows();
-  Padded input(d, d), half(d, d), whitened(d, d);
-  // Column m holds member m's lower triangle, scaled so that dot products are Frobenius ones.
-  Eigen::MatrixXd packed(d * (d + 1) / 2, count + 1);
-  for (Index m = 0; m <= count; ++m) {
-    input.matrix() = m < count ? fold.members[m] : fold.held_out;
-    upper_sandwich(map, input, half, whitened);
-    for (Index i = 0; i < d; ++i) {
-      const Index start = i * (i + 1) / 2;
-      packed.col(m).segment(start, i) = std::sqrt(2.0) * whitened.matrix().row(i).head(i);
-      packed(start + i, m) = whitened.row(i)[i];
+  // The loss is minus the log likelihood of a row, less a constant, times the fold's share.
+  Score score(VectorIn weights) {
+    constexpr Index kSmallestProbed = 120;
+    const Index count = weights.size();
+    mix_into(input_.matrix(), fold_.members, weights, ridge_);
+    const bool lacks_base = fold_.outside_dimension > 0 && !(weights[0] > 0);
+    if (lacks_base || !cholesky_.factor(input_.matrix()))
+      return {HUGE_VAL, Vector::Zero(count), Matrix::Zero(count, count)};
+    half_.clear();
+    cholesky_.invert_root(half_);
+    map_.matrix() = half_.matrix().transpose();
+    Score score = d_ < kSmallestProbed ? exact(count) : probed(weights);
+    score.loss += cholesky_.log_determinant() / 2;
+    if (fold_.outside_dimension > 0) {
+      const double base = weights[0];
+      score.loss += (fold_.outside_dimension * std::log(base) + fold_.outside_energy / base) / 2;
+      score.target[0] += fold_.outside_energy / square(base);
+      score.curvature(0, 0) += fold_.outside_dimension / square(base);
     }
+    return {fold_.share * score.loss, fold_.share * score.target, fold_.share * score.curvature};
   }
-  Matrix products(count + 1, count);
-  for (Index a = 0; a <= count; ++a)
-    for (Index b = 0; b <= std::min(a, count - 1); ++b)
-      products(a, b) = packed.col(a).dot(packed.col(b));
-  mirror_lower(products.topRows(count));
-  return {whitened.matrix().trace() / 2, products.row(count).transpose(), products.topRows(count)};
-}
 
-// The same loss and gradient for the price of two members. The curvature, which only shapes the
-// steps, is estimated from a few fixed vectors of signs (Hutchinson).
-inline Score probed_score(const Fold& fold, const Padded& map, VectorIn weights) {
-  constexpr Index kProbes = 8;
-  const Index d = map.rows(), count = weights.size();
-  Padded half(d, d), residual(d, d), slope(d, d);
-  upper_sandwich(map, padded(fold.held_out), half, residual);
-  const double loss = residual.matrix().trace() / 2;
-  residual.matrix().diagonal().array() -= 1;
-  mirror_lower(residual.matrix());
-  // slope = map residual map' = P (H - mix) P. In reverse order, the transposed map is upper too.
-  const Padded reversed = padded(map.matrix().transpose().reverse());
-  upper_sandwich(reversed, padded(residual.matrix().reverse()), half, slope);
-  mirror_lower(slope.matrix());
-  const Matrix gradient = slope.matrix().reverse();
-
-  Generator fixed({});
-  Padded signs(d, kProbes);
-  for (Index i = 0; i < d; ++i)
-    for (Index k = 0; k < kProbes; ++k) signs.row(i)[k] = fixed.below(2) ? 1 : -1;
-  const Matrix probes = (map.matrix() * signs.matrix()).transpose();
-  Matrix images(count, kProbes * d);
-  Vector ascent(count);
-  for (Index m = 0; m < count; ++m) {
-    const Matrix image = probes * fold.members[m] * map.matrix();
-    images.row(m) = image.reshaped().transpose();
-    ascent[m] = gradient.cwiseProduct(fold.members[m]).sum();
+ private:
+  // Puts the lower triangle of map' matrix map in output_.
+  void whiten(const Matrix& matrix) {
+    input_.matrix() = matrix;
+    upper_sandwich(map_, input_, half_, output_);
   }
-  const Matrix curvature = images * images.transpose() / kProbes;
-  return {loss, ascent + curvature * weights, curvature};
-}
 
-}  // namespace detail
-
-// The loss is minus the log likelihood of a row, less a constant, times the fold's share.
-inline Score score_fold(const Fold& fold, VectorIn weights, double ridge) {
-  constexpr Index kSmallestProbed = 300;
-  const Index d = fold.held_out.rows(), count = weights.size();
-  Cholesky cholesky(d);
-  const bool lacks_base = fold.outside_dimension > 0 && !(weights[0] > 0);
-  if (lacks_base || !cholesky.factor(mix(fold.members, weights, ridge)))
-    return {HUGE_VAL, Vector::Zero(count), Matrix::Zero(count, count)};
-  const Padded map = padded(inverse_root(cholesky).matrix().transpose());
-  Score score = d < kSmallestProbed ? detail::exact_score(fold, map, count)
-                                    : detail::probed_score(fold, map, weights);
-  score.loss += cholesky.log_determinant() / 2;
-  if (fold.outside_dimension > 0) {
-    const double base = weights[0];
-    score.loss += (fold.outside_dimension * std::log(base) + fold.outside_energy / base) / 2;
-    score.target[0] += fold.outside_energy / square(base);
-    score.curvature(0, 0) += fold.outside_dimension / square(base);
+  // Whitened by the mix, the scoring step is least squares of the held-out moments on the members.
+  // The loss lacks the determinant.
+  Score exact(Index count) {
+    // Column m holds member m's lower triangle, scaled so that dot products are Frobenius ones.
+    packed_.resize(d_ * (d_ + 1) / 2, count + 1);
+    for (Index m = 0; m <= count; ++m) {
+      whiten(m < count ? fold_.members[m] : fold_.held_out);
+      for (Index i = 0; i < d_; ++i) {
+        const Index start = i * (i + 1) / 2;
+        packed_.col(m).segment(start, i) = std::sqrt(2.0) * output_.matrix().row(i).head(i);
+        packed_(start + i, m) = output_.row(i)[i];
+      }
+    }
+    Matrix products(count + 1, count);
+    for (Index a = 0; a <= count; ++a)
+      for (Index b = 0; b <= std::min(a, count - 1); ++b)
+        products(a, b) = packed_.col(a).dot(packed_.col(b));
+    mirror_lower(products.topRows(count));
+    return {output_.matrix().trace() / 2, products.row(count).transpose(), products.topRows(count)};
   }
-  return {fold.share * score.loss, fold.share * score.target, fold.share * score.curvature};
-}
+
+  // The same loss and gradient for the price of two members.
+  Score probed(VectorIn weights) {
+    const Matrix curvature = probed_curvature(weights.size());
+    whiten(fold_.held_out);
+    const double loss = output_.matrix().trace() / 2;
+    output_.matrix().diagonal().array() -= 1;
+    mirror_lower(output_.matrix());
+    // map output map' = P (H - mix) P. In reverse order, the transposed map is upper too.
+    input_.matrix() = output_.matrix().reverse();
+    half_.matrix() = map_.matrix().transpose();
+    map_.matrix() = half_.matrix().reverse();
+    upper_sandwich(map_, input_, half_, output_);
+    Vector ascent = Vector::Zero(weights.size());
+    for (Index i = 0; i < d_; ++i) {
+      auto slope = input_.matrix().row(0).head(d_ - i);  // Row i, from the diagonal on.
+      slope = 2 * output_.matrix().row(d_ - 1 - i).head(d_ - i).reverse();
+      slope[0] /= 2;
+      for (Index m = 0; m < weights.size(); ++m)
+        ascent[m] += slope.dot(fold_.members[m].row(i).tail(d_ - i));
+    }
+    return {loss, ascent + curvature * weights, curvature};
+  }
+
+  // The curvature only shapes the steps, so a few fixed vectors of signs do for it (Hutchinson).
+  Matrix probed_curvature(Index count) const {
+    constexpr Index kProbes = 8;
+    Generator fixed({});
+    Matrix signs(kProbes, d_), images(count, kProbes * d_);
+    for (double& sign : signs.reshaped()) sign = fixed.below(2) ? 1 : -1;
+    Matrix probes(kProbes, d_), image(kProbes, d_);
+    for (Index i = 0; i < d_; ++i)
+      probes.col(i) = signs.rightCols(d_ - i) * map_.matrix().row(i).tail(d_ - i).transpose();
+    for (Index m = 0; m < count; ++m) {
+      for (Index i = 0; i < d_; ++i) image.col(i) = probes * fold_.members[m].row(i).transpose();
+      const Padded whitened = transposed_product(padded(image.transpose()), map_);
+      images.row(m) = whitened.matrix().reshaped<Eigen::RowMajor>().transpose();
+    }
+    return images * images.transpose() / kProbes;
+  }
+
+  const Fold& fold_;
+  double ridge_;
+  Index d_;
+  Cholesky cholesky_;
+  Padded map_;  // Upper triangular, with map' mix map = I.
+  Padded input_, half_, output_;
+  Eigen::MatrixXd packed_;
+};
 
 // Each member's part of tr(mix^-1 mix), as shares that sum to 1.
 inline Vector contributions_of(const std::vector<Matrix>& members, VectorIn weights,

@@ -48,6 +48,29 @@ inline std::vector<Member> competing_members(const Sample& whole, const Ingredie
   return members;
 }
 
+// Moves cost more than all the other members. They change every part of the matrix, so in a large
+// one they are first tried on a block, where they must account for much of what is wrong.
+inline bool moves_look_promising(const Sample& whole, const PreparedAdvice& advice) {
+  constexpr Index kBlock = 100;
+  constexpr double kLeastShare = 0.5;
+  const Index d = whole.covariance.rows(), first = (d - kBlock) / 2;
+  if (d < 2 * kLargeStack) return true;
+  const Matrix sample = rescaled(whole.covariance.block(first, first, kBlock, kBlock),
+                                 advice.deviations.segment(first, kBlock).cwiseInverse());
+  const Matrix advised = advice.correlation.block(first, first, kBlock, kBlock);
+  const auto moved = CovarianceMoves(advised, {}).fit(sample, whole.degrees, 1);
+  if (!moved) return false;
+  // Twice the divergence from each model to the sample, less what sampling alone gives.
+  const auto misfit = [&](const Matrix& model) {
+    Cholesky cholesky(kBlock);
+    if (!cholesky.factor(model)) return HUGE_VAL;
+    Matrix relative = relative_to(cholesky, sample);
+    relative.diagonal().array() -= 1;
+    return (relative.squaredNorm() - kBlock * (kBlock + 1) / whole.degrees) / 2;
+  };
+  return misfit(moved->covariance) < kLeastShare * misfit(advised);
+}
+
 inline std::vector<Fold> fit_folds(std::vector<Split>& splits, const std::vector<Member>& members,
                                    const Ingredients& shared, const Interrupt& interrupt) {
   constexpr Index kSmallestThreaded = 16;
@@ -106,7 +129,8 @@ inline Stack fit_stack(const Sample& whole, std::vector<Split> splits, MatrixIn 
   Ingredients shared{{}, options.common_units};
   if (advice.size() > 0) {
     shared.advice.emplace(advice, std::max(rank_tolerance, ridge));
-    shared.advice->moves.emplace(shared.advice->correlation, std::vector<Matrix>{});
+    if (detail::moves_look_promising(whole, *shared.advice))
+      shared.advice->moves.emplace(shared.advice->correlation, std::vector<Matrix>{});
   }
   Stack stack;
   stack.members = detail::competing_members(whole, shared);

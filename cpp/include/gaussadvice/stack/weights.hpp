@@ -20,16 +20,15 @@ inline Vector best_in_model(const Score& score, Vector goal) {
   return goal;
 }
 
-inline Score score_folds(const std::vector<Fold>& folds, VectorIn weights, double ridge,
+inline Score score_folds(std::vector<FoldScorer>& folds, Index dimension, VectorIn weights,
                          const Interrupt& interrupt) {
   constexpr Index kSmallestThreaded = 40;
   const Index count = static_cast<Index>(folds.size());
   std::vector<Score> parts(folds.size());
   const auto score = [&](Index begin, Index end) {
-    for (Index f = begin; f < end; ++f) parts[f] = score_fold(folds[f], weights, ridge);
+    for (Index f = begin; f < end; ++f) parts[f] = folds[f].score(weights);
   };
-  const bool is_small = folds[0].held_out.rows() < kSmallestThreaded;
-  parallel_ranges(count, is_small ? count : 1, score, interrupt);
+  parallel_ranges(count, dimension < kSmallestThreaded ? count : 1, score, interrupt);
   for (Index f = 1; f < count; ++f) parts[0].add(parts[f]);
   return parts[0];
 }
@@ -43,10 +42,14 @@ inline double optimise_weights(const std::vector<Fold>& folds, Vector& weights, 
   constexpr int kIterations = 30, kBacktracks = 8;
   constexpr double kNegligiblePerColumn = 3e-5, kSufficientDescent = 0.1;
   constexpr double kShortestCut = 0.3, kLongestCut = 0.7;
+  const Index d = folds[0].held_out.rows();
+  std::vector<FoldScorer> scorers;
+  scorers.reserve(folds.size());
+  for (const Fold& fold : folds) scorers.emplace_back(fold, ridge);
   const auto score = [&](const Vector& at) {
-    return detail::score_folds(folds, at, ridge, interrupt);
+    return detail::score_folds(scorers, d, at, interrupt);
   };
-  const double negligible = kNegligiblePerColumn * static_cast<double>(folds[0].held_out.rows());
+  const double negligible = kNegligiblePerColumn * static_cast<double>(d);
   Score current = score(weights);
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     const Vector step = detail::best_in_model(current, weights) - weights;
