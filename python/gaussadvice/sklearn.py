@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -20,7 +21,6 @@ from gaussadvice._estimators.gaussian import FEWEST_ROWS, estimate_of
 from gaussadvice._estimators.intake import Intake
 from gaussadvice._estimators.row_options import read_weights, require_length
 from gaussadvice._fits.fit import as_advices
-from gaussadvice._inputs.frames import labels_of
 from gaussadvice._inputs.rows import Table, as_table
 from gaussadvice._model.covariance.base import Covariance
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
@@ -156,8 +156,8 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
             Under the fitted Gaussian.
         """
         check_is_fitted(self)
-        is_frame = labels_of(X, "rows") is not None
-        return self.estimate_.distribution.logpdf(X if is_frame else self._checked(X, reset=False))
+        rows = self._checked(X, reset=False) if _is_plain(X) else X
+        return self.estimate_.distribution.logpdf(rows)
 
     def score(self, X_test: Rows, y: object = None) -> float:
         """The mean log density of the rows.
@@ -213,13 +213,13 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
     def _take(self, X: Data, sample_weight: Data, restart: bool, least: int) -> None:
         one_of("units", self.units, ("auto", "mixed"))
         like = (None, None) if restart else (self._intake.dimension, self._intake.labels)
-        if labels_of(X, "rows") is None:
+        if _is_plain(X):
             values = self._checked(X, reset=restart, ensure_min_samples=least)
             table: Table = as_table(values, *like, missing=True)
         else:
             table = as_table(X, *like, missing=True)
             if restart:
-                validate_data(self, X, skip_check_array=True)
+                self._name_the_features(table)
         weights = read_weights(sample_weight, X, may_be_zero=not restart)
         require_length("sample_weight", weights, len(table), "there are {:,} rows")
         if restart:
@@ -252,9 +252,20 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
         return self
 
     def _checked(self, X: Data, **options: Any) -> Array:
-        if np.ma.isMaskedArray(X):  # scikit-learn would read the values under the mask.
-            X = as_table(X, missing=True).dense()
         return validate_data(self, X, ensure_all_finite=False, **options)
+
+    def _name_the_features(self, table: Table) -> None:
+        self.n_features_in_ = table.dimension
+        self.__dict__.pop("feature_names_in_", None)
+        if table.labels is not None and all(isinstance(label, str) for label in table.labels):
+            self.feature_names_in_ = np.array(list(table.labels), object)
+
+
+def _is_plain(rows: Data) -> bool:
+    """Whether scikit-learn reads it rightly. It would miss a mask, a date or a row's labels."""
+    if isinstance(rows, list | tuple):
+        return all(type(row) in (list, tuple, np.ndarray) for row in rows[:1])
+    return type(rows) is np.ndarray or issparse(rows)
 
 
 def _is_bare(advice: Data) -> bool:

@@ -5,7 +5,8 @@ ones are reduced to each fold's sums, so memory does not grow with the number of
 """
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from gaussadvice._estimators.spool import Shelf
 from gaussadvice._estimators.ties import Ties
 from gaussadvice._inputs.labels import either
 from gaussadvice._inputs.rows import LARGEST_VALUE, Table, chunk_rows
+from gaussadvice._inputs.stored_labels import labels_from_pickle, labels_to_pickle
 
 _FIRST_ROWS, _FIRST_ROWS_A_COLUMN = 4096, 10
 _COPIES_OF_HELD_ROWS = 4
@@ -53,6 +55,12 @@ class Intake:
     _merging: bool = False
     _previous: Block | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"labels": labels_to_pickle(self.labels)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, labels=labels_from_pickle(state["labels"]))
+
     def add(self, table: Table, weights: Array | None, may_change: bool) -> None:
         """`weights` are for this table's rows. If it `may_change`, what is kept of it is copied."""
         self.labels, self.dimension = either(self.labels, table.labels), table.dimension
@@ -77,7 +85,7 @@ class Intake:
 
     def finished(self) -> "Intake":
         """A copy with the waiting rows dealt out. If they are all of the rows, none is summed."""
-        done = copy.copy(self)
+        done = replace(self)
         done.dealer, done.ties = copy.copy(self.dealer), copy.deepcopy(self.ties)
         done.sums, done.set_aside = dict(self.sums), list(self.set_aside)
         if isinstance(self.incomplete, list):

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from gaussadvice._base.types import Array, Data, Labels
-from gaussadvice._inputs.arrays import real_array
+from gaussadvice._inputs.arrays import real_values
+from gaussadvice._inputs.containers import cells_of
 from gaussadvice._inputs.frames import is_pandas
 from gaussadvice._inputs.labels import alignment, unique
 from gaussadvice._inputs.refusals import require_finite
@@ -33,9 +34,10 @@ def labels_at(labels: Labels, positions: Array) -> Labels:
 
 def read_matrix(data: Data, what: str) -> tuple[Array, Labels]:
     """A finite copy whose rows are the variables, and their labels. A vector is one column."""
-    is_labelled = is_pandas(data) and type(data.index).__name__ != "RangeIndex"
-    labels = unique(data.index, what) if is_labelled else None
-    values = np.array(real_array(data, what), float, order="C")
+    cells = cells_of(data, what)
+    labels = cells.labels if cells.values.ndim == 1 else cells.row_labels
+    labels = None if type(labels).__name__ == "RangeIndex" else unique(labels, what)
+    values = np.array(real_values(cells.values, what), float, order="C")
     require_finite(values, what)
     return values[:, None] if values.ndim == 1 else values, labels
 

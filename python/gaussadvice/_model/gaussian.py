@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,11 @@ from gaussadvice._base.limits import check_size
 from gaussadvice._base.options import random_key, whole_number
 from gaussadvice._base.types import Advice, Array, Data, Key, Labels, Rows, Seed
 from gaussadvice._inputs.arrays import as_vector, frozen
+from gaussadvice._inputs.containers import cells_of
 from gaussadvice._inputs.labels import alignment, labelled, labelled_rows
 from gaussadvice._inputs.rounding import EPSILON, resolution_of
-from gaussadvice._inputs.rows import as_table
+from gaussadvice._inputs.rows import as_table, as_tables
+from gaussadvice._inputs.stored_labels import labels_from_pickle, labels_to_pickle
 from gaussadvice._model.columns import labels_at, positions_of
 from gaussadvice._model.covariance.base import Covariance, Stored
 from gaussadvice._model.covariance.reading import from_stored, read_covariance
@@ -142,15 +144,14 @@ class Gaussian:
         >>> ga.Gaussian([0.0]).logpdf([[0.0], [2.0]]).round(3)
         array([-0.919, -2.919])
         """
-        table, whitening = as_table(rows, self.dimension, self.labels), self.whitening
+        whitening, pieces = self.whitening, []
         constant = whitening.rank * math.log(2 * math.pi) + whitening.log_determinant
-        pieces = [
-            whitening.squared_distances(part, self.location, self.resolution)
-            for part in table.floats()
-        ]
+        for table in as_tables(rows, self.dimension, self.labels):
+            for part in table.floats():
+                pieces.append(whitening.squared_distances(part, self.location, self.resolution))
+                if not math.isfinite(pieces[-1].sum()):
+                    table.require_finite()
         distances = pieces[0] if len(pieces) == 1 else np.concatenate([[], *pieces])
-        if not math.isfinite(distances.sum()):
-            table.require_finite()
         distances += constant
         distances *= -0.5
         return distances
@@ -186,7 +187,7 @@ class Gaussian:
                     f"{self.rank} of {self.dimension}, and the vector is outside its range"
                 )
         solved = self.whitening.adjoint(self.whitening.whiten(values))
-        if len(table) == 1 and np.ndim(cast(Data, vectors)) < 2:
+        if len(table) == 1 and cells_of(vectors, "vectors").values.ndim < 2:
             return labelled(solved[0], table.labels)
         return labelled_rows(solved, table.labels)
 
@@ -248,10 +249,13 @@ class Gaussian:
         return Gaussian.unchecked(self.location[kept] + shift, spread, labels, self.resolution)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return _PICKLE_FORMAT, self.location, self.stored_spread, self.labels, *self.precisions
+        labels = labels_to_pickle(self.labels)
+        return _PICKLE_FORMAT, self.location, self.stored_spread, labels, *self.precisions
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        vars(self).update(vars(Gaussian.from_arrays(*state[1:])))  # Format 1 has no resolution.
+        _, mean, spread, labels, *precisions = state  # Format 1 has no resolution.
+        restored = Gaussian.from_arrays(mean, spread, labels_from_pickle(labels), *precisions)
+        vars(self).update(vars(restored))
 
     def __repr__(self) -> str:
         mean = np.array2string(

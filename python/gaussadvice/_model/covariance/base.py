@@ -11,6 +11,7 @@ import numpy as np
 
 from gaussadvice._base.types import Array, Data, Labels
 from gaussadvice._inputs.rounding import EPSILON
+from gaussadvice._inputs.stored_labels import labels_from_pickle, labels_to_pickle
 from gaussadvice._model.whitening import Whitening, varies
 
 if TYPE_CHECKING:
@@ -302,7 +303,7 @@ class Covariance(ABC):
         return True
 
     def __reduce__(self) -> tuple[Callable[..., Covariance], tuple[object, ...]]:
-        return Covariance.restore, (1, self.stored, self.rounding, self.labels)
+        return Covariance.restore, (1, self.stored, self.rounding, labels_to_pickle(self.labels))
 
     @staticmethod
     def restore(version: int, stored: Stored, rounding: float, labels: Labels) -> Covariance:
@@ -313,7 +314,7 @@ class Covariance(ABC):
         from gaussadvice._model.covariance import reading
 
         covariance = reading.from_stored(stored, rounding)
-        covariance.labels = labels
+        covariance.labels = labels_from_pickle(labels)
         return covariance
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 
 from gaussadvice._base.types import Data, Labels
 from gaussadvice._inputs.arrays import as_vector, refuse_entry
+from gaussadvice._inputs.containers import cells_of
 from gaussadvice._inputs.covariance import as_covariance, as_symmetric
 from gaussadvice._inputs.labels import alignment, either
 from gaussadvice._inputs.rounding import EPSILON
@@ -44,7 +45,7 @@ def read_low_rank(factors: Data, diagonal: Data) -> Covariance:
     if loadings.ndim != 2 or not len(loadings):
         raise ValueError(f"factors must have shape (d, k), but have shape {loadings.shape}")
     alone, labels = as_vector(diagonal, "diagonal", labels)
-    alone = np.full(len(loadings), alone) if np.ndim(diagonal) == 0 else alone.copy()
+    alone = np.full(len(loadings), alone) if np.isscalar(diagonal) else alone.copy()
     if len(alone) != len(loadings):
         raise ValueError(
             f"diagonal has {len(alone)} entries, so factors must have shape ({len(alone)}, k), "
@@ -56,7 +57,7 @@ def read_low_rank(factors: Data, diagonal: Data) -> Covariance:
 
 
 def read_precision(precision: Data) -> Covariance:
-    if np.ndim(precision) < 2:
+    if cells_of(precision, "precision").values.ndim < 2:
         values, labels = as_vector(precision, "precision")
         if values.min() <= 0:
             refuse_entry(values, values <= 0, "precision", "is not positive", labels)
