@@ -378,26 +378,6 @@ class Gaussian:
         spread, labels = self.spread.select(positions), labels_at(self.labels, positions)
         return Gaussian.unchecked(self.location[positions], spread, labels, self.resolution)
 
-    # Old names, until their last users have switched.
-    _of = from_arrays
-    _moved_to, _with_labels, _aligned, _is_left_by = moved_to, with_labels, aligned, is_left_by
-    _draw, _precision, _varies, _rounding = (
-        draw,
-        precisions,
-        varies,
-        rounding,
-    )
-    _spread = property(lambda self: self.spread.stored)
-    _mean = property(lambda self: self.location)
-    _resolution = property(lambda self: self.resolution)
-    _whitening = property(lambda self: self.whitening)
-    _varying = property(lambda self: self.varying)
-    _variances = property(lambda self: self.spread.variances)
-    _covariance = property(lambda self: self.spread.matrix)
-
-    def _shares_covariance(self, other: Gaussian, tolerance: float = 0) -> bool:
-        return self.spread.equals(other.spread, tolerance)
-
 
 def as_gaussian(advice: Advice) -> Gaussian:
     """Also takes a frozen SciPy normal, a fitted scikit-learn estimator, or an earlier result."""
