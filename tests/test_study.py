@@ -273,6 +273,19 @@ def test_binary_rows_take_little_memory_or_are_refused_at_once(d, monkeypatch):
         study.run(scenario, frequencies, replicates=1)
 
 
+def test_methods_and_results_keep_the_homes_that_stored_pickles_name():
+    homes = {
+        "methods": "Advised CrossValidatedLasso Custom Empirical L1Ball Learner Tester",
+        "table": "Failure Summary Table",
+        "scenarios": "Scenario",
+    }
+    for module, names in homes.items():
+        for name in names.split():
+            assert pickle.loads(f"cgaussadvice.study.{module}\n{name}\n.".encode()) is getattr(
+                study, name
+            )
+
+
 def test_a_subclass_of_a_built_in_method_runs_its_own_code():
     class Trusting(study.Empirical):
         def __call__(self, draw):

@@ -3,7 +3,9 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 
 import numpy as np
@@ -112,14 +114,25 @@ def test_the_callers_limits_hold_on_workers_and_do_not_stay(processes, monkeypat
     assert processes.submit(SMALL.advice.sample, 1000).result().shape == (1000, 5)
 
 
-def learner_study(threads):
-    learner = study.Learner(ga.learn_mean, epsilon=0.1)
-    return study.run(SMALL, learner, replicates=30, threads=threads)
+def start_of_a_long_learner_study(threads):
+    calls = []
+
+    def slow_fit(statistics, advice):
+        calls.append(time.sleep(0.02))
+        if len(calls) > 40:
+            raise KeyboardInterrupt
+        return advice
+
+    learner = study.Learner(ga.learn_mean, epsilon=0.1, fit=slow_fit)
+    with suppress(KeyboardInterrupt):
+        study.run(study.sparse_shift(s=5, q=5), learner, replicates=500, threads=threads)
+    return len(calls)
 
 
-def test_a_study_runs_inside_a_daemonic_process():
+def test_a_long_study_of_learners_runs_inside_a_daemonic_process():
+    """Such a process may have no children."""
     with SPAWN.Pool(1) as daemons:
-        assert_same(daemons.apply(learner_study, [2]), learner_study(1))
+        assert daemons.apply_async(start_of_a_long_learner_study, [2]).get(100) > 40
 
 
 def test_bits_do_not_depend_on_where_arrays_fall_in_memory(rng):

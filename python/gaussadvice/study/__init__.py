@@ -15,9 +15,10 @@ from gaussadvice.study.methods import (
     Custom,
     Empirical,
     L1Ball,
+    Learner,
     Method,
+    Tester,
 )
-from gaussadvice.study.procedures import Learner, Tester
 from gaussadvice.study.runner import replay, run
 from gaussadvice.study.scenarios import Scenario, grid, low_rank_change, sparse_change, sparse_shift
 from gaussadvice.study.table import Failure, Summary, Table

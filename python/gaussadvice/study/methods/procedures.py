@@ -19,7 +19,7 @@ from gaussadvice._model.product import BinaryProduct
 from gaussadvice._sampling.simulate import Simulation
 from gaussadvice.published import test_and_optimize_covariance, test_and_optimize_mean
 from gaussadvice.study.draw import Draw, Sampling
-from gaussadvice.study.methods import Method
+from gaussadvice.study.methods.base import Method
 from gaussadvice.study.names import call_name
 from gaussadvice.study.scenarios import Scenario
 from gaussadvice.testers import Decision, Outcome
