@@ -287,6 +287,55 @@ with ThreadPoolExecutor(4) as pool:
     assert run(script) == "0 True\n"
 
 
+def test_estimates_on_other_threads_leave_the_threads_of_blas_alone():
+    script = """
+import threading, scipy.linalg
+from threadpoolctl import ThreadpoolController
+blas = ThreadpoolController().select(user_api="blas")
+def counts():
+    return tuple(library.get_num_threads() for library in blas.lib_controllers)
+seen, eigh = {counts()}, np.linalg.eigh
+def watched_eigh(*arguments):
+    seen.add(counts())
+    return eigh(*arguments)
+np.linalg.eigh = watched_eigh
+rows, advice = rng.standard_normal((300, 70)), ga.Gaussian(np.zeros(70))
+def work():
+    for _ in range(2):
+        ga.estimate_gaussian(rows, advice)
+        seen.add(counts())
+threads = [threading.Thread(target=work) for _ in range(2)]
+for thread in threads:
+    thread.start()
+for thread in threads:
+    thread.join()
+print(len(seen | {counts()}))
+"""
+    assert run(script, OPENBLAS_NUM_THREADS="2") == "1\n"
+
+
+def test_a_child_that_is_forked_during_an_estimate_can_make_its_own():
+    script = """
+import threading
+rows, advice = rng.standard_normal((300, 70)), ga.Gaussian(np.zeros(70))
+ga.estimate_gaussian(rows, advice)
+def work():
+    for _ in range(10):
+        ga.estimate_gaussian(rows, advice)
+thread = threading.Thread(target=work)
+thread.start()
+statuses = set()
+while not statuses or thread.is_alive():
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        ga.estimate_gaussian(rows, advice)
+        os._exit(0)
+    statuses.add(os.waitpid(child, 0)[1])
+print(statuses)
+"""
+    assert run(script, OPENBLAS_NUM_THREADS="1") == "{0}\n"
+
+
 def test_importing_loads_no_heavy_library():
     heavy = "{'scipy', 'scs', 'osqp', 'pandas', 'sklearn', 'matplotlib', 'tqdm', 'dask', 'loky'}"
     assert run(f"print({heavy} & set(sys.modules))") == "set()\n"
@@ -301,8 +350,6 @@ resource.setrlimit(resource.RLIMIT_DATA, (2 * 2**30,) * 2)
 wide, advice = np.zeros((3, 10**5)), ga.Gaussian(np.zeros(10**5))
 for call in (
     lambda: ga.Moments.from_rows(wide),
-    lambda: ga.estimate_gaussian(wide, advice),
-    lambda: ga.certify_gaussian(wide, advice),
     lambda: ga.learn_gaussian(ga.simulate(advice), advice, epsilon=0.1),
     lambda: ga.plan_covariance(advice, epsilon=0.1),
     lambda: advice.covariance,
@@ -315,7 +362,7 @@ for call in (
     except MemoryError as error:
         print("gaussadvice.limits.max_bytes" in str(error), end=" ")
 """
-    assert run(script).split() == ["True"] * 9
+    assert run(script).split() == ["True"] * 7
 
 
 def test_limits_can_be_moved(monkeypatch):

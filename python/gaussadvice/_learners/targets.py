@@ -12,7 +12,9 @@ from gaussadvice._base.limits import BYTES_PER_ENTRY, check_square, has_room_for
 from gaussadvice._base.types import Advice, Array, Data, Labels
 from gaussadvice._checks.gaussian import GaussianChecks
 from gaussadvice._checks.product import ProductChecks
-from gaussadvice._estimators.gaussian import FOLDS, entries_held, estimate_from_folds
+from gaussadvice._estimators.dense import entries_held
+from gaussadvice._estimators.folds import FOLDS
+from gaussadvice._estimators.gaussian import estimate_from_folds
 from gaussadvice._fits.fit import Correction, Fit
 from gaussadvice._fits.gaussian import GaussianFitter
 from gaussadvice._fits.mean import MeanFitter
