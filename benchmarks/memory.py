@@ -1,12 +1,14 @@
 """The peak memory of scripts and of public calls, on Linux. Run it to print that of the calls."""
 
 import json
+import math
 import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
 from pathlib import Path
 
@@ -105,7 +107,10 @@ def _use(name, shape):
 def _use_in_a_child(name, shape):
     _inputs(shape)
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        return child.submit(_use, name, shape).result()
+        try:
+            return child.submit(_use, name, shape).result()
+        except BrokenProcessPool:
+            return math.nan, "killed at the cap"
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ ADVICE = ga.Gaussian([0.1, 0, -0.1], [[1, 0.05, 0], [0.05, 1.1, 0], [0, 0, 0.9]]
 WITH_ADVICE = {
     "estimate_mean": lambda rows, advice: ga.estimate_mean(rows, advice).distribution.mean,
     "estimate_gaussian": lambda rows, advice: (
-        ga.estimate_gaussian(rows, advice).distribution.covariance
+        ga.estimate_gaussian(rows, advice, units="mixed").distribution.covariance
     ),
     "learn_mean": lambda rows, advice: ga.learn_mean(rows, advice, epsilon=0.1).distribution.mean,
     "learn_gaussian": lambda rows, advice: (
@@ -95,24 +95,25 @@ def spoiled(value, dtype=object):
 
 @every_entry
 def test_bad_values_are_refused_by_row_and_column(entry):
-    arrays = [
-        spoiled(np.nan, float),
-        spoiled(-np.inf, np.float32),
-        spoiled(1j, complex),
-        spoiled(None),
-        spoiled("1.5").tolist(),
-        np.ma.masked_invalid(spoiled(np.nan, float)),
-        iter(np.array_split(spoiled(np.nan, float), 100)),
-    ]
-    for rows in arrays:
+    for rows in (spoiled(-np.inf, np.float32), spoiled(1j, complex), spoiled("1.5").tolist()):
         with pytest.raises(ValueError, match="row 7, column 1"):
             entry(rows, ADVICE)
-    for frame in (
-        pd.DataFrame(spoiled(pd.NA), columns=NAMES).astype("Float64"),
-        pd.DataFrame(spoiled("n/a"), columns=NAMES),
+    with pytest.raises(ValueError, match="row 7, column 'b'"):
+        entry(pd.DataFrame(spoiled("n/a"), columns=NAMES), ADVICE)
+
+
+@pytest.mark.parametrize("name", [name for name in ENTRIES if not name.startswith("estimate")])
+def test_missing_cells_are_refused_by_all_but_the_estimators(name):
+    for rows in (
+        spoiled(np.nan, float),
+        spoiled(None),
+        np.ma.masked_invalid(spoiled(np.nan, float)),
+        iter(np.array_split(spoiled(np.nan, float), 100)),
     ):
-        with pytest.raises(ValueError, match="row 7, column 'b'"):
-            entry(frame, ADVICE)
+        with pytest.raises(ValueError, match="row 7, column 1"):
+            ENTRIES[name](rows, ADVICE)
+    with pytest.raises(ValueError, match="row 7, column 'b'"):
+        ENTRIES[name](pd.DataFrame(spoiled(pd.NA), columns=NAMES).astype("Float64"), ADVICE)
 
 
 @every_entry
@@ -216,8 +217,9 @@ def test_thin_shapes(rng):
         assert (fitted.mean.shape, fitted.covariance.shape) == ((1,), (1, 1))
     assert ga.estimate_mean(np.ones((1, 4)), standard(4)).distribution.mean.shape == (4,)
     assert ga.learn_mean(rng.standard_normal, epsilon=0.1).certified
-    with pytest.raises(ValueError, match="at least 3"):
-        ga.estimate_gaussian(np.ones((1, 4)), standard(4))
+    assert ga.estimate_gaussian(np.ones((1, 4)), standard(4)).distribution.rank == 4
+    with pytest.raises(ValueError, match=r"at least \d"):
+        ga.estimate_gaussian(np.ones((1, 4)))
     assert (
         ga.estimate_gaussian(rng.standard_normal((8, 200)), standard(200)).distribution.rank == 200
     )
@@ -235,7 +237,9 @@ def test_the_scikit_learn_estimator_refuses_bad_values_by_position():
         spoiled(np.inf, float),
     ):
         with pytest.raises(ValueError, match="row 7, column 1"):
-            AdvisedCovariance().fit(rows)
+            AdvisedCovariance().fit(ROWS).score(rows)
+    with pytest.raises(ValueError, match="row 7, column 1"):
+        AdvisedCovariance().fit(spoiled(np.inf, float))
 
 
 @pytest.mark.parametrize(
