@@ -57,7 +57,7 @@ def test_every_form_does_what_its_matrix_does(form, d, seed):
     assert rest.spread.form == gaussian.spread.form
 
 
-@pytest.mark.parametrize("d", [199, 260])
+@pytest.mark.parametrize("d", [199, 430, 1000])
 def test_large_matrices_are_factored_alike(d, rng):
     matrix, _ = in_form("matrix", rng, d)
     rows = rng.standard_normal((3, d))
@@ -82,6 +82,36 @@ def test_distances_of_low_rank_are_those_of_the_matrices(d, noise, change, rng):
         dense = [ga.Gaussian(g.mean, g.covariance) for g in pair]
         for distance in (ga.kl_divergence, ga.hellinger, ga.total_variation):
             assert_allclose(distance(*pair), distance(*dense), rtol=1e-6)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 7])
+def test_low_rank_densities_in_any_layout(rng, rank):
+    spread = ga.Covariance.low_rank(rng.standard_normal((1043, rank)), rng.uniform(0.5, 2, 1043))
+    gaussian = ga.Gaussian(rng.standard_normal(1043), spread)
+    rows = gaussian.sample(70, rng).astype(np.float32)
+    expected = ga.Gaussian(gaussian.mean, spread.matrix).logpdf(rows)
+    for layout in (
+        rows,
+        np.asfortranarray(rows, float),
+        rows.astype(float)[:, ::-1].copy()[:, ::-1],
+    ):
+        assert_allclose(gaussian.logpdf(layout), expected, rtol=1e-10)
+    rows[69, 1040] = np.inf
+    for call in (gaussian.logpdf, gaussian.solve):
+        with pytest.raises(ValueError, match="row 69, column 1040"):
+            call(rows)
+
+
+def test_a_large_matrix_with_one_derived_column_is_singular(rng):
+    root = np.eye(1000) + rng.standard_normal((1000, 1000)) / 200
+    root[0] = root[1] - root[2]
+    assert ga.Gaussian(np.zeros(1000), root @ root.T + 2e-13 * np.eye(1000)).rank == 999
+
+
+def test_two_point_masses():
+    point = ga.Gaussian([1, 2], 0)
+    assert ga.total_variation(point, ga.Gaussian([1, 2], np.zeros((2, 2)))) == 0
+    assert ga.total_variation(point, ga.Gaussian([1, 3], 0)) == 1
 
 
 def test_low_rank_never_builds_the_matrix(rng):

@@ -1,14 +1,27 @@
 #include "common.hpp"
 #include "gaussadvice/base/cholesky.hpp"
 #include "gaussadvice/base/triangular.hpp"
+#include "gaussadvice/distances/low_rank.hpp"
 
 namespace gaussadvice::bindings {
 
+// x - y is zero only for equal numbers that are finite. Tiles keep both sides in the cache.
+static bool is_finite_and_symmetric(MatrixIn matrix) {
+  constexpr Index kTile = 32;
+  require_square(matrix, matrix.rows());
+  for (Index i = 0; i < matrix.rows(); i += kTile)
+    for (Index j = 0; j <= i; j += kTile) {
+      const Index height = std::min(kTile, matrix.rows() - i);
+      const Index width = std::min(kTile, matrix.rows() - j);
+      const auto gaps =
+          matrix.block(i, j, height, width) - matrix.block(j, i, width, height).transpose();
+      if (!(gaps.cwiseAbs().sum() == 0)) return false;
+    }
+  return true;
+}
+
 void register_matrices(py::module_& module) {
-  module.def("is_finite_and_symmetric", [](MatrixIn matrix) {
-    require_square(matrix, matrix.rows());
-    return std::isfinite((matrix.array() * 0).sum()) && matrix == matrix.transpose();
-  });
+  module.def("is_finite_and_symmetric", is_finite_and_symmetric);
 
   module.def(
       "is_semidefinite",
@@ -29,6 +42,19 @@ void register_matrices(py::module_& module) {
               [&](const auto& rows) { map_rows(rows, mean, lower, store, keyboard_interrupt()); });
     return distances;
   });
+
+  module.def("low_rank_distances",
+             [](const py::array& array, VectorIn mean, VectorIn precisions, MatrixIn duals) {
+               const Index d = mean.size();
+               require(array.shape(1) == d && precisions.size() == d && duals.cols() == d,
+                       "the widths differ");
+               Array distances(array.shape(0));
+               auto out = vector_of(distances);
+               with_rows(array, [&](const auto& rows) {
+                 low_rank_distances(rows, mean, precisions, duals, out, keyboard_interrupt());
+               });
+               return distances;
+             });
 
   // The lower factor and its inverse.
   module.def(

@@ -249,7 +249,7 @@ class Estimate:
     Examples
     --------
     >>> import gaussadvice as ga
-    >>> advice = ga.Gaussian([0.0] * 20)
+    >>> advice = ga.Gaussian([0] * 20, range(1, 21))
     >>> estimate = ga.estimate_gaussian(advice.sample(15, rng=0), advice)
     >>> estimate.n_samples, estimate.advice_weight > 0.5
     (15, True)

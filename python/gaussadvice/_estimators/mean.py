@@ -14,7 +14,7 @@ from gaussadvice._estimators.loud import with_loud_directions_kept
 from gaussadvice._estimators.unknown_noise import pull_toward_advice
 from gaussadvice._fits.fit import as_advices
 from gaussadvice._fits.mean import MeanFitter
-from gaussadvice._inputs.rows import Table, as_tables, chunk_rows
+from gaussadvice._inputs.rows import Table, as_tables, chunk_rows, stream_of
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.results import Estimate
@@ -54,7 +54,7 @@ def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
     advices = as_advices(advice, as_gaussian)
     if not advices:
         raise TypeError("estimate_mean needs advice: a Gaussian(mean, covariance), or a list")
-    guess, columns = advices[0], _Columns(advices[0])
+    guess, columns = advices[0], _Columns(advices[0], may_change=stream_of(rows) is not None)
     for table in as_tables(rows, guess.dimension, guess.labels, missing=True):
         columns.read(table)
     moments = columns.moments()
@@ -111,7 +111,8 @@ def _safe_in_own_units(estimate: Estimate, moments: Moments, advice: Gaussian) -
 
 def _by_observed_noise(moments: Moments, advice: Gaussian, columns: _Columns) -> Estimate:
     offset, counts = moments.location - advice.location, moments.n - columns.blanks
-    pull = pull_toward_advice(offset, counts, np.concatenate(columns.kept), advice)
+    first = np.concatenate([table.dense() for table in columns.kept], dtype=float)
+    pull = pull_toward_advice(offset, counts, first, advice)
     return Estimate(
         distribution=advice.moved_to(moments.location - pull.shift).with_labels(moments.labels),
         weights={"advice": pull.weight, "sample mean": 1 - pull.weight},
@@ -126,11 +127,11 @@ def _by_observed_noise(moments: Moments, advice: Gaussian, columns: _Columns) ->
 class _Columns:
     """Each column's mean over the cells that are there, and the first rows."""
 
-    def __init__(self, advice: Gaussian) -> None:
-        self._advice = advice
+    def __init__(self, advice: Gaussian, may_change: bool) -> None:
+        self._advice, self._may_change = advice, may_change
         self._total: Moments | None = None
         self.first = FirstRows.for_noise(advice, advice.dimension)
-        self.kept: list[Array] = []
+        self.kept: list[Table] = []
         self._room = min(max(chunk_rows(advice.dimension), _FEWEST_KEPT_ROWS), _MOST_KEPT_ROWS)
         self.blanks: Array | int = 0
         self.n_missing = self.n_empty = 0
@@ -167,5 +168,6 @@ class _Columns:
         self._total = part if self._total is None else self._total + part
         self.first.keep(filled)
         if self._room:
-            self.kept.append(table.rows(0, self._room).dense().astype(float))
+            first = table.rows(0, self._room)
+            self.kept.append(first.copy() if self._may_change else first)
             self._room -= len(self.kept[-1])

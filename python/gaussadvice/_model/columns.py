@@ -61,10 +61,12 @@ def _look_up(wanted: list[Data], labels: Labels, dimension: int) -> Array:
             if label not in position:
                 raise ValueError(f"columns: there is no label {label!r}")
         return np.array([position[label] for label in wanted], int)
-    for at in wanted:
-        is_whole = isinstance(at, int | np.integer) and not isinstance(at, bool)
-        if not (is_whole and -dimension <= at < dimension):
-            raise ValueError(
-                f"columns: {at!r} is not a position among {dimension} unlabelled columns"
-            )
+    given = np.array(wanted)
+    if given.dtype.kind not in "iu" or ((given < -dimension) | (given >= dimension)).any():
+        for at in wanted:
+            is_whole = isinstance(at, int | np.integer) and not isinstance(at, bool)
+            if not (is_whole and -dimension <= at < dimension):
+                raise ValueError(
+                    f"columns: {at!r} is not a position among {dimension} unlabelled columns"
+                )
     return np.array(wanted, int) % dimension

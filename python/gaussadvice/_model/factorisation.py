@@ -19,6 +19,7 @@ _STORED = 1e-4
 """No way of storing a singular correlation matrix raises an eigenvalue above this."""
 _GAP = 100
 """Eigenvalues within printing error count as zero only if the others are this many times larger."""
+_SMALLEST_PROBED, _PROBES, _PROBE_MARGIN = 1000, 8, 10
 _SMALLEST_FOR_LAPACK = 200
 """Below this dimension the core's kernel is faster, as it has less to set up."""
 
@@ -35,9 +36,25 @@ def cholesky(matrix: Array) -> tuple[Array, Array] | None:
 
 
 def invert_lower(lower: Array) -> Array:
-    from scipy.linalg import lapack
+    """By halves, which puts nearly all the work in matrix products. LAPACK's own is slower."""
+    inverse = np.zeros(lower.shape)
+    _invert_into(lower, inverse)
+    return inverse
 
-    return lapack.dtrtri(lower.T, lower=False)[0].T
+
+def _invert_into(lower: Array, inverse: Array) -> None:
+    from scipy.linalg import blas, lapack
+
+    if len(lower) < _SMALLEST_FOR_LAPACK:
+        inverse[:] = lapack.dtrtri(lower.T, lower=False)[0].T
+        return
+    top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    _invert_into(lower[top, top], inverse[top, top])
+    _invert_into(lower[bottom, bottom], inverse[bottom, bottom])
+    half = blas.dtrmm(-1, inverse[top, top].T, lower[bottom, top].T)
+    inverse[bottom, top] = blas.dtrmm(
+        1, inverse[bottom, bottom].T, half, side=1, overwrite_b=True
+    ).T
 
 
 def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
@@ -45,15 +62,14 @@ def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     deviations = np.sqrt(covariance.diagonal())
     constant = ~varies(deviations, mean)
     factors = None if constant.any() else cholesky(covariance)
-    # The trace of the inverse correlation bounds the reciprocal of its least eigenvalue.
-    trace = np.einsum("ij,ij->j", factors[1], factors[1]) @ deviations**2 if factors else np.inf
-    if factors and trace * max(_STORED, rank_tolerance(len(mean), rounding)) < 1:
+    bound = _inverse_bound(factors[1], deviations) if factors else np.inf
+    if factors and bound * max(_STORED, rank_tolerance(len(mean), rounding)) < 1:
         return CholeskyWhitening(*factors)
     correlation = correlation_of(covariance)
     deviations[constant] = correlation[constant] = correlation[:, constant] = 0
     tolerance = _rounding_tolerance(correlation, rounding)
     printing = _printing_tolerance(covariance, deviations)
-    if factors and trace * max(tolerance, printing) < 1:
+    if factors and bound * max(tolerance, printing) < 1:
         return CholeskyWhitening(*factors)
     values, vectors = np.linalg.eigh(correlation)
     if values[0] < -max(100 * rank_tolerance(len(mean), rounding), printing, _PRINTED):
@@ -63,6 +79,20 @@ def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
     if factors and values[0] > tolerance:
         return CholeskyWhitening(*factors)
     return SingularWhitening(values, vectors, deviations, max(tolerance, -2 * values[0]))
+
+
+def _inverse_bound(inverse_root: Array, deviations: Array) -> float:
+    """At least the reciprocal of the correlation's least eigenvalue.
+
+    The trace of its inverse is. For a large one, the root of the trace of the inverse's square is
+    closer, and a few fixed normal vectors estimate that to well within the margin.
+    """
+    d = len(deviations)
+    if d < _SMALLEST_PROBED:
+        return float(np.einsum("ij,ij->j", inverse_root, inverse_root) @ deviations**2)
+    probes = _core.normals((0, 0, 0, 0), _PROBES * d).reshape(_PROBES, d) * deviations
+    images = probes @ inverse_root.T @ inverse_root * deviations
+    return _PROBE_MARGIN * float(np.sqrt(np.square(images).sum() / _PROBES))
 
 
 def _rounding_tolerance(correlation: Array, rounding: float) -> float:

@@ -177,7 +177,6 @@ class Gaussian:
         array([0.25  , 0.0625])
         """
         table = as_table(vectors, self.dimension, self.labels)
-        table.require_finite()
         values = table.dense().astype(float, copy=False)
         if self.rank < self.dimension:
             outside = self.whitening.off_support(values, np.zeros(self.dimension), table.resolution)
@@ -186,7 +185,14 @@ class Gaussian:
                     f"vector {outside.argmax()} has no solution: the covariance has rank "
                     f"{self.rank} of {self.dimension}, and the vector is outside its range"
                 )
-        solved = self.whitening.adjoint(self.whitening.whiten(values))
+        with np.errstate(invalid="ignore"):
+            solved = self.whitening.solve(values)
+        # A value that is not finite spoils all of its row, unless the columns are unconnected.
+        witnesses = (
+            values if self.spread.is_diagonal or self.rank < self.dimension else solved[:, 0]
+        )
+        if not np.isfinite(witnesses).all():
+            table.require_finite()
         if len(table) == 1 and cells_of(vectors, "vectors").values.ndim < 2:
             return labelled(solved[0], table.labels)
         return labelled_rows(solved, table.labels)

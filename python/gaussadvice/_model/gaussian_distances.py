@@ -8,7 +8,7 @@ from gaussadvice import _core
 from gaussadvice._base.laws import shift_total_variation
 from gaussadvice._base.types import Array
 from gaussadvice._model import low_rank_distances
-from gaussadvice._model.covariance.dense import Dense
+from gaussadvice._model.factorisation import cholesky
 from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.whitening import CholeskyWhitening
 
@@ -69,15 +69,23 @@ def bhattacharyya(p: Gaussian, q: Gaussian) -> float:
     if low_rank_distances.applies_to(p, q):
         return low_rank_distances.Pair(p, q).bhattacharyya()
     if p.rank == p.dimension and (p.spread.is_dense or q.spread.is_dense):
-        middle = Dense((p.spread.matrix + q.spread.matrix) / 2).whitening
-        outer = p.whitening.log_determinant + q.whitening.log_determinant
-        distance = (2 * middle.log_determinant - outer) / 4
-        distance += middle.squared_norm(p.location - q.location) / 8
+        distance = _by_determinants(p, q)
         if distance > _LEAST_FROM_DETERMINANTS:
             return distance
     log_variances, shift = _in_canonical_axes(p, q)
     spreads = np.log1p(2 * np.sinh(log_variances / 4) ** 2) / 2
     return float((spreads + shift**2 / (4 + 4 * np.exp(log_variances))).sum())
+
+
+def _by_determinants(p: Gaussian, q: Gaussian) -> float:
+    """The Bhattacharyya distance; 0 if rounding leaves the sum of the covariances singular."""
+    factors = cholesky(p.spread.matrix + q.spread.matrix)
+    if factors is None:
+        return 0.0
+    middle = 2 * float(np.log(factors[0].diagonal()).sum()) - p.dimension * math.log(2)
+    outer = p.whitening.log_determinant + q.whitening.log_determinant
+    shift = factors[1] @ (p.location - q.location)
+    return (2 * middle - outer + float(shift @ shift)) / 4
 
 
 def _has_triangular_root(p: Gaussian) -> bool:

@@ -46,6 +46,10 @@ class Whitening:
         """The transpose of `whiten`. The two in turn apply the precision matrix."""
         return standard @ self.matrix
 
+    def solve(self, vectors: Array) -> Array:
+        """Applies the precision matrix."""
+        return self.adjoint(self.whiten(vectors))
+
     def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
         """Whether each offset from the mean, which is `level`, leaves the support.
 

@@ -10,12 +10,13 @@ from gaussadvice._inputs.arrays import frozen
 from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._inputs.rounding import EPSILON
 from gaussadvice._model.covariance.base import Covariance, Stored
-from gaussadvice._model.factorisation import invert_lower, whitening_of
+from gaussadvice._model.factorisation import cholesky, invert_lower, whitening_of
 from gaussadvice._model.whitening import CholeskyWhitening, Whitening, varies
 
 _FIXED_KEY, _POWER_STEPS = (0, 0, 0, 0), 3
 _SMALLEST_SHARE = 1e-12
 """An eigenvalue below this share of the largest is rounding error."""
+_SAFE_SHARE = 1e-4
 _DETERMINED = 1e-7
 """Under a singular covariance, a column with this share of its deviation left has none."""
 
@@ -43,10 +44,23 @@ class Dense(Covariance):
         return whitening_of(self.matrix, mean, self.rounding)
 
     def select(self, columns: Array) -> Covariance:
-        return Dense(self.matrix[np.ix_(columns, columns)], self.rounding)
+        return Dense(self._part(columns, columns), self.rounding)
 
     def given(self, kept: Array, seen: Array, offsets: Array) -> tuple[Array, Covariance]:
-        """Projects the root, since subtracting matrices could leave a negative variance."""
+        factors = cholesky(self._part(seen, seen)) if self.rank == self.dimension else None
+        if factors is not None:
+            slopes = self._part(kept, seen) @ factors[1].T
+            left = self._part(kept, kept)
+            left -= slopes @ slopes.T
+            if (left.diagonal() > _SAFE_SHARE * self.variances[kept]).all():
+                return slopes @ (factors[1] @ offsets), Dense(left, self.rounding)
+        return self._given_by_roots(kept, seen, offsets)
+
+    def _part(self, rows: Array, columns: Array) -> Array:
+        return self.matrix.take(rows, axis=0).take(columns, axis=1)
+
+    def _given_by_roots(self, kept: Array, seen: Array, offsets: Array) -> tuple[Array, Covariance]:
+        """Projects the root, where subtracting matrices would leave mostly rounding error."""
         root, known = self.whitening.root, self.select(seen).whitening
         explained = known.whiten(root[seen].T)  # Orthonormal columns.
         slopes = root[kept] @ explained
@@ -112,8 +126,17 @@ class Factored(Dense):
         return CholeskyWhitening(self._root, inverse)
 
     def select(self, columns: Array) -> Covariance:
+        return Factored(self._root_among(columns))
+
+    def _root_among(self, columns: Array) -> Array:
         upper = np.linalg.qr(self._root[columns].T).R
-        return Factored(np.ascontiguousarray(upper.T * np.sign(upper.diagonal())))
+        return np.ascontiguousarray(upper.T * np.sign(upper.diagonal()))
+
+    def given(self, kept: Array, seen: Array, offsets: Array) -> tuple[Array, Covariance]:
+        root = self._root_among(np.r_[seen, kept])
+        top, bottom = slice(len(seen)), slice(len(seen), None)
+        shift = root[bottom, top] @ (invert_lower(root[top, top]) @ offsets)
+        return shift, Factored(root[bottom, bottom].copy())
 
     def rescaled(self, gains: Array) -> Covariance:
         return Factored(gains[:, None] * self._root)

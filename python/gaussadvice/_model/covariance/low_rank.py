@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array
 from gaussadvice._inputs.arrays import frozen
@@ -13,6 +14,7 @@ from gaussadvice._model.covariance.dense import Dense
 from gaussadvice._model.covariance.diagonal import Diagonal
 from gaussadvice._model.whitening import DiagonalWhitening, Whitening, varies
 
+_ENTRIES_AT_ONCE = 1 << 15
 _LARGEST_FOR_GRAM = 1e6
 """Above this eigenvalue, the Gram matrix's rounding would show in the directions of variance 1."""
 
@@ -130,6 +132,32 @@ class LowRankWhitening(Whitening):
 
     def off_support(self, offsets: Array, level: Array, resolution: float) -> Array:
         return self._noise.off_support(offsets, level, resolution)
+
+    def solve(self, vectors: Array) -> Array:
+        if not self._is_mild:
+            return super().solve(vectors)
+        precisions, duals = self._woodbury
+        solved: Array = -(vectors @ duals.T) @ duals
+        step = max(_ENTRIES_AT_ONCE // self.dimension, 1)
+        for first in range(0, len(vectors), step):
+            solved[first : first + step] += vectors[first : first + step] * precisions
+        return solved
+
+    def squared_distances(self, rows: Array, mean: Array, resolution: float) -> Array:
+        if not self._is_mild:
+            return super().squared_distances(rows, mean, resolution)
+        return _core.low_rank_distances(rows, mean, *self._woodbury)
+
+    @cached_property
+    def _is_mild(self) -> bool:
+        """Whether subtracting the factors' part, which is quicker, loses few digits."""
+        return self.rank == self.dimension and self._strengths.max() <= _LARGEST_FOR_GRAM
+
+    @cached_property
+    def _woodbury(self) -> tuple[Array, Array]:
+        """p and B for which the precision matrix is diag(p) - B'B."""
+        shares = 1 / np.sqrt(1 + self._strengths)
+        return self._noise.precision_diagonal(), self._noise.adjoint(self._axes * shares[:, None])
 
     def precision_diagonal(self) -> Array:
         shared = np.einsum("kj,kj,k->j", self._axes, self._axes, 1 / (1 + self._strengths))
