@@ -11,6 +11,11 @@ from gaussadvice._model.moments import Moments
 _FEWEST_CORRELATED = 8
 
 
+def is_correlated(advice: Gaussian) -> bool:
+    """Whether a fit also tries single columns in the original coordinates."""
+    return advice.spread.is_dense and advice.rank == advice.dimension >= _FEWEST_CORRELATED
+
+
 def curves_of(advices: Sequence[Gaussian]) -> Curves:
     return Curves([advice.location for advice in advices], advices[0].whitening.symmetric.whiten)
 
@@ -26,7 +31,7 @@ class MeanFitter:
         if not advice.rank:
             return Fit(advice, 0, Correction.none(len(self._advices)))
         scores = whitening.whiten(moments.location - advice.location) / unit
-        if advice.spread.is_dense and advice.rank == advice.dimension >= _FEWEST_CORRELATED:
+        if is_correlated(advice):
             estimate, found = directions.fit_correlated_mean(scores, *whitening.original_axes)
         else:
             estimate, found = directions.fit_mean(scores)

@@ -12,7 +12,7 @@ from gaussadvice import _core
 from gaussadvice._base.limits import check_square
 from gaussadvice._base.types import Array, Key
 from gaussadvice._fits.fit import prepared
-from gaussadvice._fits.mean import _FEWEST_CORRELATED, curves_of
+from gaussadvice._fits.mean import curves_of, is_correlated
 from gaussadvice._model.distances import kl_divergence
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.whitening import CholeskyWhitening
@@ -99,7 +99,7 @@ def _estimator(method: Method, advice: Gaussian) -> _core.MeanEstimator:
     if not isinstance(method, Advised):
         return _core.MeanEstimator.empirical()
     directions = prepared(curves_of, [advice]).directions
-    if not advice.spread.is_dense or advice.dimension < _FEWEST_CORRELATED:
+    if not is_correlated(advice):
         return _core.MeanEstimator.advised(directions)
     return _core.MeanEstimator.advised_correlated(
         directions, *advice.whitening.symmetric.original_axes
