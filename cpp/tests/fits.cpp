@@ -4,6 +4,7 @@
 #include "gaussadvice/fits/cross_validated_lasso.hpp"
 #include "gaussadvice/fits/mean_fit.hpp"
 #include "gaussadvice/fits/sparse_fit.hpp"
+#include "gaussadvice/solvers/lasso.hpp"
 #include "gaussadvice/solvers/nearest_covariance.hpp"
 #include "gaussadvice/stack/stack.hpp"
 #include "gaussadvice/testing/mean_test.hpp"
