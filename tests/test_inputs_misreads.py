@@ -33,7 +33,7 @@ def as_file(text):
 
 def test_records_in_another_order_are_not_certified_by_position():
     advice = ga.Gaussian(pd.Series([100, 0, -100], NAMES))
-    swapped = pd.DataFrame(ROWS + advice.location, columns=NAMES[::-1])
+    swapped = pd.DataFrame(ROWS + advice.mean.to_numpy(), columns=NAMES[::-1])
     point = namedtuple("point", swapped.columns)
     for rows in (
         [row for _, row in swapped.iterrows()],
@@ -223,9 +223,10 @@ def test_summaries_are_read_only_and_own_their_arrays():
     counted = [ga.Counts.from_rows(ROWS > 0), ga.Counts(5, ones)]
     made += pickle.loads(pickle.dumps(made))
     counted += pickle.loads(pickle.dumps(counted))
-    for array in [m.mean for m in made] + [m.scatter for m in made] + [c.ones for c in counted]:
+    for array in [m.mean for m in made] + [c.ones for c in counted]:
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 9
+    assert not any(moments.scatter.flags.writeable for moments in made)
     mean[0] = ones[0] = 3
     assert (made[1].mean[0], counted[1].ones[0]) == (0, 1)
 
@@ -277,12 +278,16 @@ LABELS = [
         read,
         lambda frame: ga.Counts.from_rows(frame > 0),
         lambda frame: ga.BinaryProduct((frame > 0).mean()),
+        lambda frame: ga.Covariance.from_precision(frame.cov()),
+        ga.estimate_gaussian,
+        lambda frame: ga.learn_mean(frame, epsilon=0.3),
     ],
 )
 def test_a_pickle_does_not_need_pyarrow(make, labels):
     stored = pickle.dumps(make(FRAME.set_axis(labels, axis=1)))
     assert b"pyarrow" not in stored
-    opened = pickle.loads(stored).labels
+    result = pickle.loads(stored)
+    opened = getattr(result, "distribution", result).labels
     assert (opened.tolist(), opened.names) == (labels.tolist(), labels.names)
     if labels is LABELS[0]:
         assert opened.dtype == labels.dtype
