@@ -26,7 +26,7 @@ SHAPES = {
     "square": (600, 400),
     "correlated": (100, 1500),
     "flat": (20, 12_000),
-    "wide": (20, 500_000),
+    "wide": (20, 300_000),
 }
 """The advice is the standard normal, except for "correlated"."""
 
@@ -69,6 +69,8 @@ def calls_at(shape):
     """Correlated advice is tried where it is the only d by d matrix."""
     if shape == "correlated":
         return [name for name in GAUSSIAN_CALLS if "mean" in name or name == "logpdf"]
+    if shape == "wide":  # It would take little memory, but hours, to test every pair of columns.
+        return [name for name in CALLS if name != "find_discrepancies"]
     return list(CALLS)
 
 
