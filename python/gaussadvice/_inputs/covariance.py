@@ -46,7 +46,8 @@ def as_covariance(data: Data, dimension: int, labels: Labels) -> tuple[Array, La
     if _is_a_matrix(cells, dimension):
         values, labels, rounding = _symmetric(cells, "covariance", dimension, labels)
         variances = values.diagonal()
-        if np.count_nonzero(values) == np.count_nonzero(variances):
+        may_be_diagonal = not values[0, 1:].any()  # One row settles most cases.
+        if may_be_diagonal and np.count_nonzero(values) == np.count_nonzero(variances):
             values = variances
     else:
         variances, labels = vector_of(cells, "covariance", labels)
