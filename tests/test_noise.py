@@ -233,3 +233,14 @@ def test_the_fixed_bound_is_nearly_exact_for_a_noncentral_chi_square():
 def test_alternating_correlations_are_not_cut_short(rng):
     found = [survey_of(samplers.chain(-0.5)(rng, 10)(250)).noise.inflation for _ in range(40)]
     assert np.mean(found) > 0.32  # The truth is 1/3.
+
+
+def test_the_total_of_batches_does_not_depend_on_when_it_was_last_asked_for(rng):
+    rows = rng.standard_normal((700, 5)) * 1e3
+    often, once = (BatchSums.empty(rows[0], 16, products=True) for _ in range(2))
+    for chunk in np.array_split(rows, 90):
+        often.add(Table(chunk))
+        offsets = rows[: often.n] - rows[0]
+        np.testing.assert_allclose(often.total()[:5], offsets.sum(axis=0), atol=1e-7)
+    once.add(Table(rows))
+    np.testing.assert_array_equal(often.total(), once.total())

@@ -38,6 +38,16 @@ void register_noise(py::module_& module) {
       },
       WithoutGil());
 
+  // start + rows[0] + rows[1] + ..., in that order.
+  module.def(
+      "add_in_order",
+      [](Vector start, MatrixIn rows) {
+        require(rows.cols() == start.size(), "wrong shape");
+        for (Index k = 0; k < rows.rows(); ++k) start += rows.row(k).transpose();
+        return start;
+      },
+      WithoutGil());
+
   module.def("slowest_column", slowest_column, WithoutGil());
 
   module.def("variance_of_mean", [](MatrixIn gram, Index lags) {

@@ -114,9 +114,10 @@ class _Writer:
         if isinstance(value, Table):
             value = Table(value.dense(), value.labels, value.first_row)
         kind = next(c.__name__ for c in type(value).__mro__ if c.__name__ in _RECORDS | _OBJECTS)
-        names = (
-            _OBJECTS[kind][1] if kind in _OBJECTS else [f.name for f in dataclasses.fields(value)]
-        )
+        if kind in _OBJECTS:
+            names = _OBJECTS[kind][1]
+        else:  # A field that is no argument is a cache.
+            names = tuple(field.name for field in dataclasses.fields(value) if field.init)
         fields = {name: self.encode(getattr(value, name), name == "labels") for name in names}
         return {"class": kind, "fields": fields}
 

@@ -1,6 +1,6 @@
 """Sums over consecutive batches of rows: all that a learner keeps of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -59,6 +59,8 @@ class BatchSums:
     size: int = 1
     n: int = 0
     resolution: float = EPSILON
+    _summed: tuple[int, int, Array] | None = field(default=None, init=False, compare=False)
+    """The batches' size, a count of them, and their total, as of the last `total_of_whole`."""
 
     @classmethod
     def empty(cls, origin: Array, capacity: int, products: bool = False) -> "BatchSums":
@@ -118,8 +120,28 @@ class BatchSums:
             size *= 2
         return -(-n // size) * size
 
+    def total_of_whole(self) -> Array:
+        """It goes on from the last call, in the same order, so its bits do not depend on calls."""
+        if self._summed is not None and self._summed[0] == self.size:
+            _, count, total = self._summed
+        else:
+            count, total = 0, np.zeros(self.sums.shape[1])
+        whole = self.whole
+        if count < len(whole):
+            total = _core.add_in_order(total, whole[count:])
+            self._summed = self.size, len(whole), total
+        return total
+
     def total(self) -> Array:
-        return _core.sum_runs(self.sums, [0, -(-self.n // self.size)])[0]
+        total = self.total_of_whole()
+        return total + self.sums[self.n // self.size] if self.n % self.size else total
+
+    def run_means(self, edges: list[int], centre: Array) -> Array:
+        """The mean row, less `centre`, of each run of batches from one edge to the next."""
+        count = self.n // self.size
+        if edges == [0, count]:
+            return (self.total_of_whole() / (count * self.size) - centre)[None]
+        return _core.run_means(self.sums, edges, self.size, centre)
 
     def moments(self, labels: Labels = None) -> Moments:
         return self._moments_of(self.n, self.total(), labels)

@@ -8,6 +8,14 @@
 
 namespace gaussadvice {
 
+// Asks for part of a later batch. Wide batches lie pages apart, where the hardware does not look.
+inline void prefetch_batch(MatrixIn batches, Index batch, Index first, Index size) {
+  constexpr Index kPerLine = 8;
+  if (batch >= batches.rows()) return;
+  const double* values = batches.row(batch).data() + first;
+  for (Index j = 0; j < size; j += kPerLine) __builtin_prefetch(values + j);
+}
+
 // G[k, l] = <c_k, c_l>, where c_k is row k of `batches`, less the rows' mean, times `scale`.
 inline Matrix batch_gram(MatrixIn batches, VectorIn scale) {
   constexpr Index kPanel = 128, kMostPieces = 4, kWorkPerPiece = 1 << 25;
@@ -22,6 +30,7 @@ inline Matrix batch_gram(MatrixIn batches, VectorIn scale) {
       const Index size = std::min(kPanel, end - first);
       for (Index k = 0; k < count; k += kPadding) {
         const Index band = std::min(kPadding, count - k);
+        for (Index i = 0; i < kPadding; ++i) prefetch_batch(batches, k + kPadding + i, first, size);
         panel.matrix().block(0, k, size, band) = batches.block(k, first, band, size).transpose();
       }
       for (Index j = 0; j < size; ++j) {

@@ -3,14 +3,14 @@
 
 #include <cmath>
 
-#include "gaussadvice/base/types.hpp"
+#include "gaussadvice/noise/batch_gram.hpp"
 
 namespace gaussadvice {
 
 // The column whose successive batches are most plainly alike, or -1 if chance explains them all.
 inline Index slowest_column(MatrixIn batches) {
   constexpr double kSquaredScore = 8;  // Beyond twice the log of the width: 1 survey in 500.
-  constexpr Index kBlock = 256;
+  constexpr Index kBlock = 128, kAhead = 4;
   using Block = Eigen::Array<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kBlock>;
   const Index count = batches.rows(), width = batches.cols();
   double highest = kSquaredScore + 2 * std::log(static_cast<double>(width));
@@ -20,6 +20,7 @@ inline Index slowest_column(MatrixIn batches) {
     const auto row = [&](Index k) { return batches.row(k).segment(first, size).array(); };
     Block mean = Block::Zero(size), reach = mean, squares = mean, products = mean, scatter = mean;
     for (Index k = 0; k < count; ++k) {
+      prefetch_batch(batches, k + kAhead, first, size);
       mean += row(k);
       reach = reach.max((row(k) - row(0)).abs());
     }

@@ -66,7 +66,7 @@ class Contender:
     def _use(self, stages: Stages, moves: Array) -> None:
         batches, edges = self._batches, stages.edges
         self._stages, self._moves, self._rows = stages, moves, self._rows_in(stages)
-        self._means = _core.run_means(batches.sums, edges, batches.size, self._anchor_point)
+        self._means = batches.run_means(edges, self._anchor_point)
         self.first_batch, self.n = edges[0], (edges[-1] - edges[0]) * batches.size
 
     def _measure_by(self, metric: Metric, moves: Array | None = None) -> None:
