@@ -118,6 +118,28 @@ def test_pickles_of_the_second_format_open():
     assert (stored["moments"].distribution.rank, stored["gaussian"].rank) == (2, 2)
 
 
+def test_pickles_of_the_third_format_open_and_go_on():
+    """The estimators were fitted to 12 uniform rows."""
+    stored = pickle.loads((Path(__file__).parent / "fixtures" / "results-3.pickle").read_bytes())
+    rows = np.random.default_rng(0).random((20, 210))
+    assert_allclose(stored["low rank"].covariance.loc["a"], [2, 2])
+    assert_allclose(stored["cholesky"].matrix, [[1, 1], [1, 5]])
+    assert_allclose(stored["wide"].parameter_covariance(np.ones(210)), stored["wide errors"])
+    assert (stored["dense"].n_missing, stored["dense"].set_aside) == (1, ())
+    assert stored["dense"].parameter_covariance(np.ones(3)).shape == (1, 1)
+    assert stored["estimator"].partial_fit(rows[12:, :3]).estimate_.n_samples == 20
+    assert stored["learner"].result().distribution.spread.form == "low rank"
+
+
+def test_an_estimator_pickled_with_its_matrices_opens():
+    stored = pickle.loads((Path(__file__).parent / "fixtures" / "estimator-1.pickle").read_bytes())
+    assert_allclose(stored.covariance_ @ stored.precision_, np.eye(3), atol=1e-12)
+    assert np.isfinite(stored.score(np.ones((2, 3))))
+    assert clone(stored).get_params()["units"] == "auto"
+    with pytest.raises(ValueError, match="call fit"):
+        stored.partial_fit(np.ones((2, 3)))
+
+
 def test_plots_show_the_results(rng):
     result = ga.learn_mean(
         ga.simulate(ga.Gaussian(np.arange(300) < 3), 0), standard(300), epsilon=0.1

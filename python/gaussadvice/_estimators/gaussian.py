@@ -186,6 +186,7 @@ def _fit_if_wide(
     n = sum(map(len, parts))
     if n * (_WIDE_RATIO if has_room else 1) > d:
         return None
+    check_size(f"an estimate from {n:,} rows of {d:,} columns", WideRows.entries_held(n, d))
     rows = WideRows(parts, advices, intake.labels)
     live = int(rows.live.sum())
     if has_room and (live <= _WIDE_FROM or _WIDE_RATIO * n > live):

@@ -28,6 +28,7 @@ def fit_through_blanks(intake: Intake, advices: Sequence[Gaussian], hints: Hints
     mean, variances, observed = _observed_columns(intake)
     mean = unobserved_means(mean, advices, intake.labels)
     hints = replace(hints, observed=observed)
+    # Starting from the advice would fill the cells with evidence for it, right or wrong.
     model = Gaussian.unchecked(mean, Diagonal(variances), None)
     live = model.varies
     for _ in range(_MOST_STEPS):

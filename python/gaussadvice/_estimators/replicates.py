@@ -11,7 +11,6 @@ import numpy as np
 from gaussadvice._base.types import Array
 from gaussadvice._estimators.block import Block
 
-_FEWEST_DISTINCT = 3
 _BEYOND_CHANCE = 20
 """Equal rows are repeats if there are this many times more than independent columns would give."""
 _COLUMNS_FOR_CHANCE = 256
@@ -50,7 +49,7 @@ def merge_repeats(block: Block, known: bool = False) -> Block:
     Rows of few discrete values coincide by chance, and are left alone unless it is `known`.
     """
     firsts, which = distinct_rows(block.rows)
-    if len(firsts) == len(block) or len(firsts) < _FEWEST_DISTINCT:
+    if len(firsts) == len(block):
         return block
     if not known and _could_be_chance(block.rows, np.bincount(which)):
         return block

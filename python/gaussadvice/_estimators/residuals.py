@@ -11,6 +11,7 @@ _PROBES = 128
 _DISTANT_LINK = 4
 """A column's strongest correlation is compared with the one of this rank, which is chance."""
 _STANDARD_ERRORS = 3
+_MOST_KURTOSIS = 6
 
 
 def held_out_residuals(vectors: Array, edges: Array) -> Array:
@@ -59,7 +60,11 @@ def gain_from_links(residuals: Array) -> float:
     """
     lengths = np.linalg.norm(residuals, axis=0)
     units = residuals / lengths.clip(1e-300)
-    probes = np.arange(0, len(lengths), max(len(lengths) // _PROBES, 1))
+    # Columns of a few large values coincide by chance, and so are no guide.
+    calm = np.flatnonzero(np.square(np.square(units)).sum(axis=0) * len(units) < _MOST_KURTOSIS)
+    if len(calm) < _DISTANT_LINK:
+        return 0.0
+    probes = calm[:: max(len(calm) // _PROBES, 1)]
     squares = np.square(units[:, probes].T @ units)
     squares[np.arange(len(probes)), probes] = 0
     strongest = np.partition(squares, (-_DISTANT_LINK, -1), axis=1)[:, [-_DISTANT_LINK, -1]]
@@ -67,4 +72,5 @@ def gain_from_links(residuals: Array) -> float:
     # By chance alone, these gains are spaced as the largest of exponentials are.
     by_chance = sum(1 / k for k in range(1, _DISTANT_LINK)) / max(len(residuals) - 2, 1)
     gains = best - distant - by_chance
-    return float(gains.mean() - _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+    least = gains.mean() - _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
+    return float(least * len(calm) / len(lengths))

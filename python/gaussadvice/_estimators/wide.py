@@ -31,6 +31,7 @@ from gaussadvice._model.gaussian import Gaussian
 from gaussadvice._model.validation import HeldOut, Validation
 from gaussadvice._model.whitening import varies
 
+_COPIES_OF_THE_ROWS, _SMALL_SQUARES = 10, 100
 _FEWEST_PRIOR_FACTORS = 64
 """The advice lends this many factors, or as many as there are rows."""
 _LEAST_SHARE = 1e-10
@@ -76,6 +77,10 @@ class WideRows:
             missing = np.isnan(block.rows)
             self._observed = 1 - missing.mean(axis=0)
             self._scores = filled(self._scores, missing[:, self.live], self._edges)
+
+    @staticmethod
+    def entries_held(n: int, d: int) -> int:
+        return _COPIES_OF_THE_ROWS * n * d + _SMALL_SQUARES * n * n
 
     def fit(self, pooled: bool, worthwhile: float | None) -> Fitted | None:
         """None if links between single columns promise a gain above `worthwhile`."""

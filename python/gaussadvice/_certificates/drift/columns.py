@@ -20,7 +20,7 @@ _UNSEEN_VARIANCE = 8
 """Skewed rows can miss their variance by this many standard errors, on the scale of logarithms."""
 _RAREST = 0.01
 """A count is taken to leave its usual value at least this often, if its variance allows."""
-_UNSEEN_WHEN_LOW = 3
+_UNSEEN_WHEN_LOW = 4.5
 _A_FEW = 10
 """Tails of n over this many mean that a few rows hold the variance."""
 _MOST_DEGREES = 1e9

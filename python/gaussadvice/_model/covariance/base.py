@@ -321,6 +321,9 @@ class Covariance(ABC):
         return f"Covariance(d={self.dimension}, {self.form})"
 
 
+Covariance.restore.__module__ = "gaussadvice"  # Pickles name it.
+
+
 def row_bands(dimension: int, entries: int = 1 << 20) -> list[slice]:
     """Cuts the rows of a d by d matrix into bands of about so many entries."""
     step = max(entries // dimension, 1)
