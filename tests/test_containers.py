@@ -11,13 +11,16 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 
 import gaussadvice as ga
 from gaussadvice import testers
+from gaussadvice.sklearn import AdvisedCovariance
+
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
 
 def uneven(rows):
@@ -117,6 +120,10 @@ def sampler_of(rows):
     return lambda n: next(calls, [])
 
 
+def scored(rows, advice):
+    return AdvisedCovariance().fit(advice.sample(10, 0)).score_samples(rows)
+
+
 def findings(rows, advice):
     return [finding.pvalue for finding in ga.find_discrepancies(rows, advice, alpha=0.999)]
 
@@ -135,6 +142,8 @@ GAUSSIAN_ENTRIES = {
     "find_discrepancies": findings,
     "algorithm 1": lambda rows, advice: ga.test_and_optimize_mean(rows, advice, epsilon=0.1),
     "algorithm 6": lambda rows, advice: ga.test_and_optimize_covariance(rows, advice, epsilon=0.1),
+    "scikit-learn": lambda rows, advice: AdvisedCovariance(advice).fit(rows).estimate_,
+    "score_samples": scored,
     "statistic": lambda rows, advice: testers.covariance_statistic(rows),
 }
 BINARY_ENTRIES = {
@@ -179,7 +188,7 @@ def numbers(result, names):
 
 
 @pytest.mark.parametrize("entry", ENTRIES)
-@settings(max_examples=2, derandomize=True)
+@settings(max_examples=2, derandomize=True, phases=[Phase.generate])
 @given(st.integers(40, 70), st.integers(2, 5), st.integers(0, 999))
 def test_every_container_gives_the_same_answer(entry, n, d, seed):
     frame, advice = problem(entry, n, d, seed)
@@ -191,13 +200,26 @@ def test_every_container_gives_the_same_answer(entry, n, d, seed):
         assert_allclose(found, expected, rtol=1e-6, atol=1e-9, err_msg=name)
 
 
-@pytest.mark.parametrize("entry", ENTRIES)
-@pytest.mark.parametrize("value", [np.inf, np.nan])
+@pytest.mark.parametrize("entry", sorted(TAKE_MISSING_CELLS))
+def test_every_container_gives_the_same_estimate_through_missing_cells(entry):
+    frame, advice = problem(entry, 40, 3, 0)
+    frame.iloc[33, 1] = frame.iloc[0, 2] = np.nan
+    expected = numbers(ENTRIES[entry](frame.to_numpy(), advice), frame.columns)
+    masked = np.ma.array(frame.fillna(-999), mask=frame.isna())
+    others = [masked, masked.tolist(), list(masked), iter(masked), da.from_array(masked, 7)]
+    for name, rows in [*containers(frame, [0, 1, 2]), *enumerate(others)]:
+        found = numbers(ENTRIES[entry](rows, advice), frame.columns)
+        assert_allclose(found, expected, rtol=1e-6, atol=1e-9, err_msg=str(name))
+
+
+@pytest.mark.parametrize(
+    ("entry", "value"),
+    [(entry, np.inf) for entry in ENTRIES]
+    + [(entry, np.nan) for entry in ENTRIES if entry not in TAKE_MISSING_CELLS],
+)
 def test_every_container_blames_the_same_cell(entry, value):
     frame, advice = problem(entry, 40, 3, 0)
     frame.iloc[33, 1] = value
-    if np.isnan(value) and entry in TAKE_MISSING_CELLS:
-        return
     for name, rows in containers(frame, [2, 0, 1]):
         with pytest.raises(ValueError, match="rows") as caught:
             ENTRIES[entry](rows, advice)

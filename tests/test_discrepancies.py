@@ -139,6 +139,11 @@ def test_wide_rows_need_no_square_array(rng):
     assert places(found) == {("correlation", (0, 1))}
 
 
+def test_too_many_pairs_are_refused_at_once():
+    with pytest.raises(MemoryError, match="covariance=False"):
+        ga.find_discrepancies(np.zeros((4, 200_000)), standard(200_000))
+
+
 def test_a_long_stream_gives_what_its_array_does(rng):
     rows = rng.standard_normal((20_000, 4)) * [1, 1.1, 1, 1]
     rows[15_000:, 3] += 0.3 * rows[15_000:, 2]

@@ -9,7 +9,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,7 +20,7 @@ from gaussadvice._estimators.gaussian import FEWEST_ROWS, estimate_of
 from gaussadvice._estimators.intake import Intake
 from gaussadvice._estimators.row_options import read_weights, require_length
 from gaussadvice._fits.fit import as_advices
-from gaussadvice._inputs.rows import Table, as_table
+from gaussadvice._inputs.rows import Table, as_table, width_of_row
 from gaussadvice._model.covariance.base import Covariance
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 
@@ -208,6 +207,7 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     def _take(self, X: Data, sample_weight: Data, restart: bool, least: int) -> None:
@@ -264,8 +264,9 @@ class AdvisedCovariance(EmpiricalCovariance):  # type: ignore[misc]
 def _is_plain(rows: Data) -> bool:
     """Whether scikit-learn reads it rightly. It would miss a mask, a date or a row's labels."""
     if isinstance(rows, list | tuple):
-        return all(type(row) in (list, tuple, np.ndarray) for row in rows[:1])
-    return type(rows) is np.ndarray or issparse(rows)
+        is_all_rows = set(map(type, rows)) <= {list, tuple, np.ndarray}
+        return is_all_rows and all(width_of_row(row) for row in rows[:1])
+    return type(rows) is np.ndarray and rows.dtype.kind not in "mMV"
 
 
 def _is_bare(advice: Data) -> bool:

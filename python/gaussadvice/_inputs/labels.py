@@ -180,16 +180,3 @@ def as_list(labels: Labels) -> list[Hashable]:
 def _some(labels: list[Hashable]) -> str:
     rest = len(labels) - _MOST_SHOWN
     return repr(labels[:_MOST_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
-
-
-# Until their users import them from `frames`.
-def is_pandas(data: object) -> bool:
-    from gaussadvice._inputs import frames
-
-    return frames.is_pandas(data)
-
-
-def labels_of(data: object, what: str) -> Labels:
-    from gaussadvice._inputs import frames
-
-    return frames.labels_of(data, what)

@@ -11,7 +11,8 @@ from gaussadvice._base.options import LARGEST, number, one_of
 from gaussadvice._base.types import Array, Data, Rows
 from gaussadvice._inputs.arrays import as_vector, real_array, require_finite
 from gaussadvice._inputs.covariance import as_symmetric
-from gaussadvice._inputs.labels import is_pandas, labelled, labels_of
+from gaussadvice._inputs.frames import is_pandas, labels_of
+from gaussadvice._inputs.labels import labelled
 from gaussadvice.solvers.signals import solve_in_turn
 from gaussadvice.solvers.solution import (
     FOREIGN_SLACK,

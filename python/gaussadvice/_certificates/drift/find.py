@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from gaussadvice._base.limits import limits
 from gaussadvice._base.options import fraction, one_of
 from gaussadvice._base.types import Advice, Source
 from gaussadvice._certificates.drift import bits, columns
@@ -19,6 +20,8 @@ from gaussadvice._model.distances import as_distribution
 from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
 from gaussadvice.results import Discrepancy, Estimate
+
+_PAIRS_A_BYTE = 2
 
 
 def find_discrepancies(
@@ -72,6 +75,7 @@ def find_discrepancies(
             moments = summarise(rows, Moments.mean_from_table, d, guess.labels)
             tests = [columns.means_with_known_variances(moments, guess, advice_n)]
             return Control(alpha, familywise, d).findings(tests, moments.labels)
+        _require_few_enough_pairs(d)
         profile, errors = read_profile(rows, guess), Control(alpha, familywise, d * (d + 3) // 2)
         tails = columns.column_tails(profile, guess)
         tests = [
@@ -80,6 +84,15 @@ def find_discrepancies(
             Pairs(profile, guess, advice_n, tails).tests(errors, 2 * d),
         ]
         return errors.findings(tests, profile.labels)
+
+
+def _require_few_enough_pairs(d: int) -> None:
+    """They take little memory, but beyond this many minutes or hours."""
+    if (pairs := d * (d - 1) // 2) > _PAIRS_A_BYTE * limits.max_bytes:
+        raise MemoryError(
+            f"{d:,} columns have {pairs:,} correlations, too many to test; pass covariance=False "
+            "to test the means alone, or raise gaussadvice.limits.max_bytes"
+        )
 
 
 def _rows_behind(advice: Advice) -> float:
