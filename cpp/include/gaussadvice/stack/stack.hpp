@@ -72,7 +72,9 @@ inline bool moves_look_promising(const Sample& whole, const PreparedAdvice& advi
 }
 
 inline std::vector<Fold> fit_folds(std::vector<Split>& splits, const std::vector<Member>& members,
-                                   const Ingredients& shared, const Interrupt& interrupt) {
+                                   const Ingredients& shared,
+                                   std::optional<MovedCovariance>& first_moved,
+                                   const Interrupt& interrupt) {
   constexpr Index kSmallestThreaded = 16;
   // A column that varies only in the held-out rows must not make the whole fold impossible.
   constexpr double kLeastTrainingVariance = 0.1;
@@ -85,6 +87,7 @@ inline std::vector<Fold> fit_folds(std::vector<Split>& splits, const std::vector
       MemberMaker maker(training, shared);
       folds[f] = {{}, std::move(splits[f].held_out), splits[f].share};
       for (const Member member : members) folds[f].members.push_back(maker.make(member));
+      if (f == 0) first_moved = std::move(maker.moved);
     }
   };
   const Index count = static_cast<Index>(splits.size());
@@ -102,6 +105,14 @@ inline std::vector<Fold> among_columns(const std::vector<Fold>& folds,
       marginals.back().members.emplace_back(member(columns, columns));
   }
   return marginals;
+}
+
+// Whether a large member may keep its fit to most of the rows. Its extra noise counts by the square
+// of its part in the mix, and a few parameters have little.
+inline bool fold_is_enough(Member member, double weight, const Matrix& fitted) {
+  constexpr double kSlight = 0.3;
+  if (fitted.rows() < kLargeStack || member == kVariances) return false;
+  return member == kAdviceParameters || weight * fitted.diagonal().mean() < kSlight;
 }
 
 // Starting from the advice-free optimum, bad advice has to earn every bit of its weight.
@@ -134,7 +145,8 @@ inline Stack fit_stack(const Sample& whole, std::vector<Split> splits, MatrixIn 
   }
   Stack stack;
   stack.members = detail::competing_members(whole, shared);
-  std::vector<Fold> folds = detail::fit_folds(splits, stack.members, shared, interrupt);
+  std::vector<Fold> folds =
+      detail::fit_folds(splits, stack.members, shared, stack.moved, interrupt);
   if (options.scored.empty())
     detail::choose_weights(folds, ridge, interrupt, stack);
   else
@@ -142,22 +154,19 @@ inline Stack fit_stack(const Sample& whole, std::vector<Split> splits, MatrixIn 
   for (const Fold& fold : folds)
     stack.fold_covariances.push_back(mix(fold.members, stack.weights, ridge));
 
-  // Only the members that earned a weight are fitted to all the rows. A large and slight one keeps
-  // its fit to a fold's rows, as its extra noise counts by the square of its weight.
-  constexpr double kSlight = 0.15;
+  // Only the members that earned a weight are fitted to all the rows.
   std::vector<Matrix> members = std::move(folds[0].members);
+  const bool may_keep = folds.size() == 1 && options.scored.empty();
   folds.clear();
   MemberMaker maker(whole, shared);
-  const double d = static_cast<double>(whole.covariance.rows());
   for (Index m = 0; m < stack.weights.size(); ++m) {
     interrupt();
     const Member member = stack.members[m];
-    const bool is_slight = d >= kLargeStack && options.scored.empty() && member != kVariances &&
-                           member != kAdviceParameters &&
-                           stack.weights[m] * members[m].trace() < kSlight * d;
-    if (stack.weights[m] > 0 && !is_slight) members[m] = maker.make(member);
+    if (!(stack.weights[m] > 0)) continue;
+    if (may_keep && detail::fold_is_enough(member, stack.weights[m], members[m])) continue;
+    members[m] = maker.make(member);
+    if (member == kAdviceParameters) stack.moved = std::move(maker.moved);
   }
-  stack.moved = std::move(maker.moved);
   stack.covariance = mix(members, stack.weights, ridge);
   mirror_lower(stack.covariance);
   stack.contributions = contributions_of(members, stack.weights, stack.covariance);
