@@ -16,11 +16,22 @@ from timing import Race
 
 # The rows that the plain estimate needs for a total variation of 0.1.
 MEAN_ROWS, GAUSSIAN_ROWS, PRODUCT_ROWS = 8758, 84_000, 33_000
+RUNS = 6
 
 
 def average(n):
     """In chunks that stay in cache."""
     return sum(normals(151, 500).sum(axis=0) for _ in range(n // 151)) / n
+
+
+def seeded_runs(learn, draw, advice):
+    """A run's length is random, so a call makes the same few runs, with `draw(n, rng)`."""
+
+    def run():
+        for seed in range(RUNS):
+            learn(partial(draw, rng=np.random.default_rng(seed)), advice, epsilon=0.1)
+
+    return run
 
 
 def means():
@@ -35,11 +46,13 @@ def means():
     for name, shift in shifts.items():
         source = ga.simulate(ga.Gaussian(shift), rng)
         yield Race("`learn_mean`, simulated", f"d = 500, {name}", partial(learn, source), *plain)
+    nearly = ga.Gaussian(shifts["1% wrong"])
     yield Race(
         "`learn_mean`, NumPy sampler",
         "d = 500, 1% wrong",
-        partial(learn, lambda n: normals(n, 500) + shifts["1% wrong"]),
+        seeded_runs(ga.learn_mean, lambda n, rng: rng.standard_normal((n, 500)), nearly),
         *plain,
+        scale=RUNS,
     )
     yield Race(
         "`test_and_optimize_mean`, simulated",
@@ -91,8 +104,9 @@ def gaussians():
     yield Race(
         "`learn_gaussian`, NumPy sampler",
         "d = 100, perfect",
-        partial(ga.learn_gaussian, draw, **options),
+        seeded_runs(ga.learn_gaussian, lambda n, rng: rng.standard_normal((n, 100)), standard(100)),
         *plain,
+        scale=RUNS,
     )
     yield Race(
         "`test_and_optimize_covariance`, simulated",
@@ -109,15 +123,16 @@ def gaussians():
 
 
 def products():
-    def toss(n):
+    def toss(n, rng):
         return rng.integers(0, 2, (n, 1000), dtype=bool)
 
     yield Race(
         "`learn_product`, NumPy sampler",
         "d = 1,000, perfect",
-        partial(ga.learn_product, toss, ga.BinaryProduct(np.full(1000, 0.5)), epsilon=0.1),
+        seeded_runs(ga.learn_product, toss, ga.BinaryProduct(np.full(1000, 0.5))),
         f"draw and average {PRODUCT_ROWS:,} rows",
-        lambda: toss(PRODUCT_ROWS).mean(axis=0),
+        lambda: toss(PRODUCT_ROWS, rng).mean(axis=0),
+        scale=RUNS,
     )
 
 
