@@ -138,7 +138,9 @@ def test_a_failed_run_resumes_in_place_and_keeps_finished_work(tmp_path):
         with pytest.raises(OSError, match="node lost"):
             ga.learn_mean(source, ADVICE, **options)
         assert_same_result(ga.learn_mean(source, ADVICE, **options), learn(executor := Recording()))
-    assert next(calls) <= len(executor.pieces) + 5
+    # Workers may run 4% ahead of the last row used, which is some tens of pieces. Drawing the
+    # finished work again would add hundreds.
+    assert next(calls) <= len(executor.pieces) + 50
 
 
 def test_a_bad_row_is_not_drawn_again(tmp_path):
