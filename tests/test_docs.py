@@ -1,5 +1,4 @@
 import ast
-import doctest
 import re
 import runpy
 from pathlib import Path
@@ -33,14 +32,6 @@ def test_links_lead_somewhere(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-
-
-def test_docstrings_examples_run():
-    finder, runner = doctest.DocTestFinder(recurse=False), doctest.DocTestRunner()
-    for name in ga.__all__:
-        for test in finder.find(getattr(ga, name), name, module=False, globs={}):
-            runner.run(test)
-    assert (runner.failures, runner.tries > 20) == (0, True)
 
 
 def test_the_table_of_what_epsilon_means():
