@@ -63,6 +63,8 @@ def test_large_matrices_are_factored_alike(d, rng):
     rows = rng.standard_normal((3, d))
     expected = stats.multivariate_normal(cov=matrix).logpdf(rows)
     assert_allclose(ga.Gaussian(np.zeros(d), matrix).logpdf(rows), expected)
+    whitening = ga.Gaussian(np.zeros(d), matrix).whitening
+    assert_allclose(whitening.whiten_matrix(matrix), np.eye(d), atol=1e-10)
     with pytest.raises(ValueError, match="semidefinite"):
         ga.Gaussian(np.zeros(d), matrix - 1.5 * np.eye(d) * (matrix.diagonal() > 1.6))
 

@@ -16,6 +16,8 @@ _ENTRIES_AT_ONCE = 1 << 16
 """Rows are whitened in pieces that stay in the cache."""
 _BEST_BY_EIGENVALUES = 1e6
 """Up to this condition number, the symmetric root comes accurately from the eigenvalues."""
+_SMALLEST_TRIANGULAR = 200
+"""From this dimension, skipping a triangle's zeros repays loading SciPy's BLAS."""
 _CONSTANT = 1e-15
 """A column whose deviation is below this fraction of its mean varies by rounding alone."""
 
@@ -199,6 +201,14 @@ class CholeskyWhitening(DenseWhitening):
         left, _, right = np.linalg.svd(self.root)
         rotation = left @ right
         return DenseWhitening(self.root @ rotation.T, rotation @ self.inverse)
+
+    def whiten_matrix(self, covariance: Array) -> Array:
+        if self.dimension < _SMALLEST_TRIANGULAR:
+            return super().whiten_matrix(covariance)
+        from scipy.linalg.blas import dtrmm
+
+        half = dtrmm(1, self.inverse.T, covariance.T, side=1)
+        return dtrmm(1, self.inverse.T, half, trans_a=True, overwrite_b=True).T
 
     def sample(self, mean: Array, n: int, key: Key) -> Array:
         return _core.correlated_normals(key, n, mean, self.root)
