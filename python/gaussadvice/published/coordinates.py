@@ -50,7 +50,12 @@ class OriginalCoordinates(WhitenedCoordinates):
         covariance, self._precision = advice.spread.matrix, advice.whitening.precision()
         self.sensitivity = math.sqrt(self._precision.diagonal().max())
         self._blocks = [
-            (block, Gaussian(advice.location[block], covariance[np.ix_(block, block)]))
+            (
+                block,
+                Gaussian.from_arrays(
+                    advice.location[block], covariance[np.ix_(block, block)], None
+                ),
+            )
             for block in partition
         ]
         self.l1_weights = np.sqrt([np.abs(part.spread.matrix).sum() for _, part in self._blocks])

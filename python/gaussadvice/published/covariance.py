@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from gaussadvice._sampling.readers import GaussianReader
 from gaussadvice._sampling.stream import Stream
 from gaussadvice.published.stages import (
     Answer,
+    Options,
     Plan,
     ceil_power,
     not_a_test,
@@ -188,7 +189,15 @@ class CovarianceAlgorithm:
         return GaussianFitter([independent])(pool).candidate
 
 
-def plan_covariance(advice: Advice, **options: Any) -> Plan:
+class CovarianceOptions(Options, total=False):
+    """The keyword options of `test_and_optimize_covariance`."""
+
+    scheme: str | Partition
+    solver: str
+    rng: Seed
+
+
+def plan_covariance(advice: Advice, **options: Unpack[CovarianceOptions]) -> Plan:
     """Count the samples that `test_and_optimize_covariance` would draw, without drawing any.
 
     Parameters

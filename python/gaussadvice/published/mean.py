@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from gaussadvice._sampling.stream import Stream
 from gaussadvice.published.coordinates import OriginalCoordinates, WhitenedCoordinates
 from gaussadvice.published.stages import (
     Answer,
+    Options,
     Plan,
     ceil_power,
     not_a_test,
@@ -133,7 +134,14 @@ class MeanAlgorithm:
         return self.advice.moved_to(pool.location)
 
 
-def plan_mean(advice: Advice, **options: Any) -> Plan:
+class MeanOptions(Options, total=False):
+    """The keyword options of `test_and_optimize_mean`."""
+
+    scheme: Partition | None
+    coordinates: str
+
+
+def plan_mean(advice: Advice, **options: Unpack[MeanOptions]) -> Plan:
     """Count the samples that `test_and_optimize_mean` would draw, without drawing any.
 
     Parameters

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from gaussadvice._base.types import Source
 from gaussadvice._model.gaussian import Gaussian
@@ -62,6 +62,19 @@ class Plan:
     zeta: float
     least_l1_bound: float
     l1_limit: float
+
+
+class Options(TypedDict, total=False):
+    """The keyword options that both algorithms take."""
+
+    epsilon: float
+    delta: float
+    eta: float
+    constants: str
+    block_size: int | None
+    alpha: float | None
+    early_stop: bool
+    progress: bool
 
 
 @dataclass(frozen=True)
@@ -136,14 +149,14 @@ def run(
     )
 
 
-def with_defaults(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+def with_defaults(function: Callable[..., object], options: Options) -> dict[str, Any]:
     """The options that a run of `function` would hand to its algorithm."""
-    complete = (function.__kwdefaults__ or {}) | options
+    complete = (function.__kwdefaults__ or {}) | dict(options)
     del complete["progress"]
     return complete
 
 
-def not_a_test(function: Callable[..., Any]) -> None:
+def not_a_test(function: Callable[..., object]) -> None:
     """Keeps pytest from collecting a function that users import into their test modules."""
     vars(function)["__test__"] = False
 
