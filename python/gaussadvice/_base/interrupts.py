@@ -3,7 +3,10 @@
 import signal
 import threading
 from collections.abc import Callable
-from typing import Any, Self
+from types import FrameType
+from typing import Self, TypeAlias
+
+Handler: TypeAlias = Callable[[int, FrameType | None], object] | int | None
 
 
 class Interrupts:
@@ -13,8 +16,9 @@ class Interrupts:
     """
 
     def __init__(self) -> None:
-        self._depth, self._is_waiting, self._held = 0, False, list[tuple[Any, ...]]()
-        self._handler: Any = None
+        self._depth, self._is_waiting = 0, False
+        self._held: tuple[int, FrameType | None] | None = None
+        self._handler: Handler = None
 
     def __enter__(self) -> Self:
         if not self._depth:
@@ -30,17 +34,18 @@ class Interrupts:
         if not self._depth and callable(self._handler):
             signal.signal(signal.SIGINT, self._handler)
 
-    def whole(self, change: Callable[..., None], *arguments: Any) -> None:
+    def whole(self, change: Callable[..., None], *arguments: object) -> None:
         self._is_waiting = True
         try:
             change(*arguments)
         finally:
             self._is_waiting = False
-        if self._held:
-            self._receive(*self._held.pop())
+        if self._held is not None:
+            held, self._held = self._held, None
+            self._receive(*held)
 
-    def _receive(self, *arguments: Any) -> None:
+    def _receive(self, number: int, frame: FrameType | None) -> None:
         if self._is_waiting:
-            self._held = [arguments]
+            self._held = number, frame
         elif callable(self._handler):
-            self._handler(*arguments)
+            self._handler(number, frame)
