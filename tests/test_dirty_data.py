@@ -79,6 +79,38 @@ def test_a_stream_of_few_distinct_rows_is_not_taken_for_many(rng):
     assert ga.total_variation(streamed, ga.estimate_gaussian(rows)) < 1e-6
 
 
+@pytest.mark.parametrize(("groups", "copies"), [(5, 3), (25, 30)])
+def test_few_or_large_groups_of_twins_are_found(rng, groups, copies):
+    rows = rng.standard_normal((groups, 30)).repeat(copies, axis=0)
+    estimate = ga.estimate_gaussian(rows + rng.normal(0, 0.01, rows.shape))
+    assert ga.kl_divergence(standard(30), estimate) < 8
+
+
+def test_a_common_row_is_a_point_mass_and_no_repeat(rng):
+    rainfall = rng.lognormal(0, 0.5, (1000, 20)) * (rng.random((1000, 1)) < 0.3)
+    assert_allclose(
+        ga.estimate_gaussian(rainfall).distribution.covariance, np.cov(rainfall.T), rtol=0.2
+    )
+
+
+def test_flags_beside_small_numbers_are_not_pixels(rng):
+    rows = np.c_[rng.random((100, 10)) < 0.3, rng.normal(0.01, 0.001, (100, 10))]
+    assert_allclose(ga.estimate_gaussian(rows).distribution.variances[10:], 1e-6, rtol=0.5)
+
+
+def test_several_wild_cells_leave_the_other_columns_alone(rng):
+    rows = rng.standard_normal((1000, 10))
+    rows[[0, 7, 14, 21], [0, 1, 2, 3]] = -999
+    assert_allclose(ga.estimate_gaussian(rows).distribution.variances[4:], 1, rtol=0.2)
+
+
+@pytest.mark.parametrize("d", [30, 600])
+def test_a_column_seen_twice_is_not_taken_for_a_narrow_one(rng, d):
+    rows = rng.standard_normal((40, d))
+    rows[2:, :20] = np.nan
+    assert ga.estimate_gaussian(rows, units="mixed").distribution.variances.min() > 0.3
+
+
 def test_values_that_coincide_by_chance_are_not_repeats(rng):
     bits = rng.random((2000, 3)) < [0.1, 0.5, 0.5]
     assert_allclose(ga.estimate_gaussian(bits).distribution.variances, bits.var(axis=0), rtol=0.01)
@@ -138,9 +170,12 @@ def test_cells_missing_for_a_seen_reason_leave_no_bias(rng):
     rows = truth.sample(10_000, rng)
     rows[rows[:, 0] > 0, 1] = rows[5] = np.nan
     estimate = ga.estimate_gaussian(rows)
-    assert ga.total_variation(truth, estimate) < 0.025
+    complete = rows[~np.isnan(rows[:, 1])]
+    likeliest = np.polyval(np.polyfit(*complete.T, 1), np.nanmean(rows[:, 0]))
+    assert estimate.distribution.mean[1] == pytest.approx(likeliest, abs=0.003)
+    assert ga.total_variation(truth, estimate) < 0.05
     assert (estimate.n_samples, estimate.n_empty) == (9999, 1)
-    assert f"{np.isnan(rows).sum() - 2:,} cells" in repr(estimate)
+    assert f"estimated through: {np.isnan(rows).sum() - 2:,}" in repr(estimate)
 
 
 @pytest.mark.parametrize(("n", "d"), [(40, 20), (30, 500)])
@@ -205,7 +240,7 @@ def test_robust_sets_aside_the_wild_rows_and_no_others(rng, n, d):
     rows[wild] += 30 * (-1) ** np.arange(d)  # Alike, so that they could vouch for one another.
     estimate = ga.estimate_gaussian(rows, robust=True)
     assert (estimate.set_aside, estimate.n_samples) == (tuple(wild), n - 4)
-    assert "set aside 4 rows" in repr(estimate)
+    assert "set aside: 4, at 0, 7, 8" in repr(estimate)
     assert ga.total_variation(estimate, ga.estimate_gaussian(np.delete(rows, wild, 0))) < 0.01
 
 

@@ -101,8 +101,26 @@ def test_a_shift_is_found_beside_a_large_offset(rng):
     assert places(ga.find_discrepancies(rows, ga.Gaussian([1.7e12]))) == {("mean", (0,))}
 
 
-def test_a_stuck_column_is_found(rng):
-    rows = np.c_[np.full(40, 0.123), rng.standard_normal(40)]
+def test_an_estimate_counts_as_its_effective_rows(rng):
+    def found():
+        advice = ga.estimate_gaussian(rng.standard_normal((500, 4)), weights=0.95 ** np.arange(500))
+        return bool(ga.find_discrepancies(rng.standard_normal((300, 4)), advice))
+
+    assert_rate_at_most([found() for _ in range(60)], 0.05)
+
+
+def test_rare_counts_do_not_pass_for_shifted_means(rng):
+    advice, rows = ga.Gaussian(np.full(200, 0.05), 0.05), rng.poisson(0.05, (100, 30, 200))
+    assert_rate_at_most(
+        [bool(ga.find_discrepancies(x, advice, covariance=False)) for x in rows], 0.05
+    )
+    rows[0, :15, 3] = 1
+    assert ("mean", (3,)) in places(ga.find_discrepancies(rows[0], advice, covariance=False))
+
+
+@pytest.mark.parametrize("value", [0, 0.123])
+def test_a_stuck_column_is_found(rng, value):
+    rows = np.c_[np.full(40, value), rng.standard_normal(40)]
     assert ("variance", (0,)) in places(ga.find_discrepancies(rows, standard(2)))
 
 

@@ -284,3 +284,27 @@ def test_a_jacobian_is_aligned_by_label_and_checked(rng):
     ]:
         with pytest.raises(ValueError, match=cause):
             estimate.parameter_covariance(bad)
+
+
+def test_a_common_factor_keeps_its_variance(rng):
+    rows = ga.Gaussian(np.zeros(100), 0.1 * np.eye(100) + 0.9).sample(300, rng)
+    assert_allclose(ga.estimate_gaussian(rows).distribution.variances, rows.var(axis=0), rtol=0.15)
+
+
+def test_the_mean_through_blanks_is_generalised_least_squares(rng):
+    noise = ga.Gaussian(np.zeros(12), 0.95 ** np.abs(np.subtract.outer(range(12), range(12))))
+    rows, information, pull = noise.sample(40, rng), np.zeros((12, 12)), np.zeros(12)
+    rows[rng.random(rows.shape) < 0.2] = np.nan
+    for row in rows:
+        seen = np.flatnonzero(~np.isnan(row))
+        precision = np.linalg.inv(noise.covariance[np.ix_(seen, seen)])
+        information[np.ix_(seen, seen)] += precision
+        pull[seen] += precision @ row[seen]
+    useless = ga.Gaussian(1000 * rng.standard_normal(12), noise.spread)
+    found = ga.estimate_mean(rows, useless).distribution.mean
+    assert_allclose(found, np.linalg.solve(information, pull), atol=1e-3)
+
+
+def test_many_rows_leave_no_bias(rng):
+    rows = ga.Gaussian([0, 0], [[1, 0.8], [0.8, 1]]).sample(500_000, rng) * [1, 100]
+    assert_allclose(ga.estimate_gaussian(rows).distribution.covariance, np.cov(rows.T), rtol=1e-3)

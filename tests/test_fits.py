@@ -50,7 +50,7 @@ def test_a_covariances_error_is_found_and_named(rng, name):
     assert COVARIANCE_WORDS[name] in learned.corrected
     assert chi_square_count(860, 0.1) / mean_draws(ga.learn_gaussian, truth, advice, 10) > 2
     estimate = ga.estimate_gaussian(truth.sample(2000, rng), advice)
-    assert estimate.weights["advice parameters"] > 0.1 or name == "a scale"
+    assert estimate.corrected or name == "a scale"
     assert 2 * 2000 * ga.kl_divergence(truth, estimate) < 150  # The sample's is 860.
 
 

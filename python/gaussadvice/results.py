@@ -187,7 +187,7 @@ class Certificate:
     certified : bool
         Whether the bound could be computed and the rows fit the model; not whether it is small.
     reason : str
-        Why it is not certified.
+        The finding in words, or why there is none.
     n_samples : int
         The rows that were read.
     delta : float
@@ -313,12 +313,12 @@ class Estimate:
         if self.corrected:
             lines.append(f"corrected {self.corrected}")
         if self.n_missing or self.n_empty:
-            empty = f"; {self.n_empty:,} empty rows dropped" if self.n_empty else ""
-            lines.append(f"missing  {self.n_missing:,} cells estimated through{empty}")
+            empty = f"; empty rows dropped: {self.n_empty:,}" if self.n_empty else ""
+            lines.append(f"missing  cells estimated through: {self.n_missing:,}{empty}")
         if self.set_aside:
             first = ", ".join(map(str, self.set_aside[:_MOST_ROWS_SHOWN]))
             more = ", ..." if len(self.set_aside) > _MOST_ROWS_SHOWN else ""
-            lines.append(f"set aside {len(self.set_aside):,} rows: {first}{more}")
+            lines.append(f"outliers set aside: {len(self.set_aside):,}, at {first}{more}")
         return "\n  ".join(lines)
 
 

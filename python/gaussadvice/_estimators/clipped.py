@@ -32,13 +32,19 @@ def is_clipped(rows: Array) -> bool:
     if rows.shape[1] < _FEWEST_COLUMNS:
         return False
     low, high = np.fmin.reduce(rows, axis=None), np.fmax.reduce(rows, axis=None)
-    if np.mean((rows == low) | (rows == high)) < _CELLS_ON_AN_END:
+    on_an_end = (rows == low) | (rows == high)
+    if on_an_end.mean() < _CELLS_ON_AN_END:
         return False
-    margin = _NEAR_AN_END * (high - low)
+    # Flags beside other columns are not pixels: the same columns must have ends and levels between.
+    graded = ((low < rows) & (rows < high)).any(axis=0)
+    rows, on_an_end, margin = rows[:, graded], on_an_end[:, graded], _NEAR_AN_END * (high - low)
+    if 2 * graded.sum() < _FEWEST_COLUMNS or 2 * on_an_end.mean() < _CELLS_ON_AN_END:
+        return False
     reached = (rows <= low + margin).any(axis=0), (rows >= high - margin).any(axis=0)
+    is_narrow = np.fmax.reduce(rows) - np.fmin.reduce(rows) < margin
     if min(columns.mean() for columns in reached) < _COLUMNS_AT_EACH_END:
         return False
-    return len(np.unique(rows)) >= _FEWEST_LEVELS
+    return len(np.unique(rows)) >= _FEWEST_LEVELS and not (is_narrow & ~on_an_end.any(axis=0)).any()
 
 
 def fit_clipped(folds: list[Sums], advice: Gaussian | None, correction: Correction) -> Fitted:

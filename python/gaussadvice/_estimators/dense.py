@@ -12,12 +12,12 @@ from gaussadvice._estimators import erratic
 from gaussadvice._estimators.block import Sums, total
 from gaussadvice._estimators.clipped import fit_clipped
 from gaussadvice._estimators.erratic import Split
-from gaussadvice._estimators.fitted import Fitted, constant_variances, may_share_a_unit
+from gaussadvice._estimators.fitted import Fitted, constant_variances, may_share_a_unit, rarely_seen
 from gaussadvice._estimators.hedge import hedged
 from gaussadvice._estimators.stein import SampleSpectrum
 from gaussadvice._fits.fit import Correction
 from gaussadvice._fits.gaussian import covariance_phrases, mixed_advice
-from gaussadvice._inputs.covariance import rank_tolerance
+from gaussadvice._inputs.covariance import inverse_or_zero, rank_tolerance
 from gaussadvice._inputs.rounding import EPSILON
 from gaussadvice._model.covariance.dense import Dense
 from gaussadvice._model.gaussian import Gaussian
@@ -28,6 +28,7 @@ from gaussadvice._model.whitening import varies
 _MATRICES_HELD = 90
 _WEIGHT_WORTH_NAMING = 0.1
 """The member that corrects parameters is described if it has this much of the estimate."""
+_SPARSE_TRUST = 0.99
 _LEAST_VARIANCE = 1e-10
 """On the scale of correlations. It keeps collinear data definite."""
 _RIDGE_SHARE = 0.003
@@ -59,12 +60,13 @@ def entries_held(dimension: int) -> int:
 def fit_dense(folds: list[Sums], advices: Sequence[Gaussian], hints: Hints) -> Fitted:
     whole = total(folds)
     deviations = np.sqrt(whole.scatter.diagonal() / whole.divisor)
-    live = varies(deviations, whole.mean)
+    observed = np.ones(len(deviations)) if hints.observed is None else hints.observed
+    live = varies(deviations, whole.mean) & ~rarely_seen(observed, whole.count)
     advice, correction = _one_advice(advices, whole)
     if hints.clipped:
         return fit_clipped(folds, advice, correction)
-    counts = whole.count * (np.ones(len(live)) if hints.observed is None else hints.observed)
-    constant = constant_variances(deviations, live, advice, counts)
+    constant = constant_variances(deviations, live, advice, whole.count * observed)
+    constant += ~live * deviations**2 * inverse_or_zero(observed)
     if not live.any():
         return Fitted(whole.mean.copy(), Dense(np.diag(constant)), correction=correction)
 
@@ -96,14 +98,18 @@ def fit_dense(folds: list[Sums], advices: Sequence[Gaussian], hints: Hints) -> F
         offset = (whole.mean - advice.location)[live] / units.scale
         pull[live] = units.scale * spectrum.pull(offset)
     weights = dict(zip(stack.names, stack.contributions.tolist(), strict=True))
-    if weights.get("advice parameters", 0) >= _WEIGHT_WORTH_NAMING:
+    # The advice plus the pooled variance is a correction of one parameter too.
+    with_noise = min(weights.get("advice", 0), weights.get("pooled", 0))
+    if weights.get("advice parameters", 0) + with_noise >= _WEIGHT_WORTH_NAMING:
         phrases = (*correction.phrases, *covariance_phrases(stack.moved))
         correction = replace(correction, phrases=phrases)
     if is_pooled:
         constant += stack.weights[stack.names.index("pooled")] * np.median(units.scale) ** 2
     held = [HeldOut(Dense(m), s.held, s.share) for m, s in zip(mixes, splits, strict=False)]
     held_count = sum(split.count for split in splits)
-    validation = Validation(tuple(held), held_count, live, units.scale, constant[~live])
+    validation = Validation(
+        tuple(held), held_count, live, units.scale, constant[~live], None, observed
+    )
     covariance = units.restored(mixes[-1], constant)
     return Fitted(whole.mean, Dense(covariance), weights, stack.gain, correction, validation, pull)
 
@@ -112,7 +118,7 @@ class _Units:
     """The columns that vary, each divided by its deviation."""
 
     def __init__(self, live: Array, scale: Array, trust: Array) -> None:
-        self.live, self.scale, self._trust = live, scale, trust
+        self.live, self.scale, self.trust = live, scale, trust
         self._cells = ... if live.all() else np.ix_(live, live)
         self._products = np.outer(scale, scale)
 
@@ -129,9 +135,9 @@ class _Units:
         return matrix
 
     def damped(self, standard: Array) -> Array:
-        if self._trust.min() == 1:
+        if self.trust.min() == 1:
             return standard
-        damped = standard * np.outer(self._trust, self._trust)
+        damped = standard * np.outer(self.trust, self.trust)
         np.fill_diagonal(damped, standard.diagonal())
         return damped
 
@@ -156,7 +162,7 @@ def _splits(
     folds: list[Sums], whole: Sums, units: _Units, gross: Array, ordered: bool
 ) -> tuple[list[Split], Array]:
     """The folds to score, and which columns are erratic."""
-    spoilt, is_erratic = erratic.erratic_parts(gross)
+    spoilt, is_erratic = erratic.erratic_parts(gross, units.trust < _SPARSE_TRUST)
     scored, d, rows = np.flatnonzero(~spoilt), len(units.scale), whole.count / len(folds)
     if d >= _LARGE and not ordered and not is_erratic.any():
         scored = scored[: math.ceil(max(_ENOUGH_HELD_ROWS, _ENOUGH_HELD_VALUES / d) / rows)]

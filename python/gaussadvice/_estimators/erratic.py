@@ -15,6 +15,8 @@ _FALSE_ALARM = 1e-3
 _LEAST_RATIO = 2.5
 _MOST_COLUMNS, _MOST_SHARE = 2, 0.2
 """If more are erratic than both of these, it is the nature of the data, and the mix must cope."""
+_WILD_RATIO = 15
+"""Even then, a column that is not sparse is erratic if it passes this."""
 _TRUST_IN_ADVICE = 10
 """As rare values go unseen, advice may raise an erratic variance this many times."""
 
@@ -32,7 +34,7 @@ class Split:
 
 
 def gross_ratios(held: Array, training: Array, counts: Array, degrees: Array) -> Array:
-    """For each fold and column, whether its variance is far above that in training."""
+    """Of each fold and column, the variance over that in training if far above 1; else 0."""
     gross = held > _LEAST_RATIO * training
     if gross.any():
         tail = _FALSE_ALARM / held.size
@@ -40,17 +42,19 @@ def gross_ratios(held: Array, training: Array, counts: Array, degrees: Array) ->
             high = chi_square_quantile(counts[k], tail) / counts[k]
             low = chi_square_lower_quantile(degrees[k], tail) / degrees[k]
             gross[k] &= held[k] * np.sqrt(low) > high * training[k]
-    return gross
+    return gross * held / np.maximum(training, 1e-30 * held + 1e-300)
 
 
-def erratic_parts(gross: Array) -> tuple[Array, Array]:
+def erratic_parts(ratios: Array, is_sparse: Array) -> tuple[Array, Array]:
     """The folds that a wild row spoils in most columns, and the columns erratic in other folds."""
-    d = gross.shape[1]
+    d, gross = ratios.shape[1], ratios > 0
     spoilt = 2 * gross.sum(axis=1) > max(d, 2 * _MOST_COLUMNS)
     if 2 * spoilt.sum() > len(gross):
         spoilt[:] = False
     columns = gross[~spoilt].any(axis=0)
-    if columns.sum() > max(_MOST_COLUMNS, _MOST_SHARE * d) or columns.all():
+    if columns.sum() > max(_MOST_COLUMNS, _MOST_SHARE * d):
+        columns = (ratios[~spoilt] > _WILD_RATIO).any(axis=0) & ~is_sparse
+    if columns.all():
         columns[:] = False
     return spoilt, columns
 

@@ -14,6 +14,7 @@ from gaussadvice._model.validation import Validation
 
 _IMAGINED_ROWS = 10
 """A constant column is taken to vary as the advice says in this many more rows."""
+_FEWEST_CELLS = 5.5
 _UNLIKE_UNITS = 30
 """Columns are not pooled if the quartiles of their deviations are further apart than this."""
 
@@ -45,6 +46,11 @@ def constant_variances(deviations: Array, live: Array, advice: Gaussian | None, 
     if advice is not None:
         usual = np.where(advice.varies, advice.spread.variances, usual)
     return usual * _IMAGINED_ROWS / (n + _IMAGINED_ROWS)
+
+
+def rarely_seen(observed: Array, count: float) -> Array:
+    """Whether each column is mostly missing, and too few of its cells are left to fit."""
+    return (observed * count < _FEWEST_CELLS) & (observed < 0.5)
 
 
 def may_share_a_unit(deviations: Array) -> bool:

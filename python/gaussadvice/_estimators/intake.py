@@ -132,7 +132,7 @@ class Intake:
 
     def _empty_the_queue(self) -> None:
         block = Block.joined(self._waiting)
-        if not self.first and not self.robust and self.dealer.groups is None:
+        if not self.first and self.dealer.groups is None:
             merged = merge_repeats(block, self._merging)
             if 2 * len(merged) <= len(block):  # Too few distinct rows yet to go on from.
                 self._waiting, self._n_waiting, self._merging = [merged], len(merged), True

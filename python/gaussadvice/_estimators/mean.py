@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from gaussadvice._base.types import Advice, Array, Source
-from gaussadvice._checks.first_rows import FirstRows
+from gaussadvice._base.types import Advice, Source
 from gaussadvice._checks.gaussian_laws import Roundness
+from gaussadvice._estimators.column_means import ColumnMeans
 from gaussadvice._estimators.loud import with_loud_directions_kept
 from gaussadvice._estimators.unknown_noise import pull_toward_advice
 from gaussadvice._fits.fit import as_advices
 from gaussadvice._fits.mean import MeanFitter
-from gaussadvice._inputs.rows import Table, as_tables, chunk_rows, stream_of
+from gaussadvice._inputs.covariance import inverse_or_zero
+from gaussadvice._inputs.rows import as_tables, stream_of
 from gaussadvice._model.gaussian import Gaussian, as_gaussian
 from gaussadvice._model.moments import Moments
 from gaussadvice.results import Estimate
@@ -22,7 +23,6 @@ from gaussadvice.results import Estimate
 _ALARM = 1e-4
 """A false alarm costs only some of the gain, so it need not be as rare as a learner's."""
 _TOLERABLE_SPREAD = 0.25
-_MOST_KEPT_ROWS, _FEWEST_KEPT_ROWS = 256, 8
 
 
 def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
@@ -35,7 +35,7 @@ def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
     Parameters
     ----------
     rows : array, frame, Dask array or iterator of chunks
-        Missing cells are left out of their columns' means.
+        Missing cells are estimated through.
     advice : Gaussian or list of them
         For a list, the covariance is that of the first.
 
@@ -54,20 +54,16 @@ def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
     advices = as_advices(advice, as_gaussian)
     if not advices:
         raise TypeError("estimate_mean needs advice: a Gaussian(mean, covariance), or a list")
-    guess, columns = advices[0], _Columns(advices[0], may_change=stream_of(rows) is not None)
+    guess, columns = advices[0], ColumnMeans(advices[0], may_change=stream_of(rows) is not None)
     for table in as_tables(rows, guess.dimension, guess.labels, missing=True):
         columns.read(table)
     moments = columns.moments()
-    if columns.n_missing:
-        estimate = _by_observed_noise(moments, guess, columns)
+    noise = Roundness.of(columns.whitened_rows(moments), _ALARM) if columns.are_even else None
+    if noise is None or noise.spread > _TOLERABLE_SPREAD:
+        estimate = _by_observed_noise(moments, advices, columns)
     else:
-        noise = Roundness.of(columns.first.whitened(guess), _ALARM)
-        if noise.spread > _TOLERABLE_SPREAD:
-            estimate = _by_observed_noise(moments, guess, columns)
-        else:
-            estimate = _safe_in_own_units(
-                mean_estimate(moments, advices, noise.scale), moments, guess
-            )
+        estimate = mean_estimate(moments, advices, noise.scale / columns.share_seen)
+        estimate = _safe_in_own_units(estimate, moments, guess)
     if columns.n_missing or columns.n_empty:
         return replace(estimate, n_missing=columns.n_missing, n_empty=columns.n_empty)
     return estimate
@@ -109,9 +105,13 @@ def _safe_in_own_units(estimate: Estimate, moments: Moments, advice: Gaussian) -
     )
 
 
-def _by_observed_noise(moments: Moments, advice: Gaussian, columns: _Columns) -> Estimate:
-    offset, counts = moments.location - advice.location, moments.n - columns.blanks
-    first = np.concatenate([table.dense() for table in columns.kept], dtype=float)
+def _by_observed_noise(
+    moments: Moments, advices: Sequence[Gaussian], columns: ColumnMeans
+) -> Estimate:
+    advice, counts = advices[0], moments.n - columns.blanks
+    offsets = np.array([moments.location - piece.location for piece in advices])
+    nearest = int(np.argmin(np.square(offsets) @ inverse_or_zero(advice.spread.variances)))
+    offset, first = offsets[nearest], columns.first_rows()
     pull = pull_toward_advice(offset, counts, first, advice)
     return Estimate(
         distribution=advice.moved_to(moments.location - pull.shift).with_labels(moments.labels),
@@ -120,54 +120,5 @@ def _by_observed_noise(moments: Moments, advice: Gaussian, columns: _Columns) ->
         gain=pull.weight * advice.rank / (2 * moments.n),
         n_samples=moments.n,
         changed=pull.changed,
-        advice_weights=(1.0,),
+        advice_weights=tuple(float(k == nearest) for k in range(len(advices))),
     )
-
-
-class _Columns:
-    """Each column's mean over the cells that are there, and the first rows."""
-
-    def __init__(self, advice: Gaussian, may_change: bool) -> None:
-        self._advice, self._may_change = advice, may_change
-        self._total: Moments | None = None
-        self.first = FirstRows.for_noise(advice, advice.dimension)
-        self.kept: list[Table] = []
-        self._room = min(max(chunk_rows(advice.dimension), _FEWEST_KEPT_ROWS), _MOST_KEPT_ROWS)
-        self.blanks: Array | int = 0
-        self.n_missing = self.n_empty = 0
-
-    def read(self, table: Table) -> None:
-        for chunk in table.chunks() if table.incomplete else [table]:
-            self._read_chunk(chunk)
-
-    def moments(self) -> Moments:
-        if self._total is None:
-            raise ValueError("estimate_mean needs at least 1 row that is not empty, but got none")
-        if not self.n_missing:
-            return self._total
-        # Each blank was summed as the advice's mean, and so added nothing to the offset.
-        n, centre = self._total.n, self._advice.location
-        mean = centre + (self._total.location - centre) * n / np.maximum(n - self.blanks, 1)
-        return Moments.unchecked(n, mean, None, self._total.labels)
-
-    def _read_chunk(self, table: Table) -> None:
-        filled = table
-        if table.incomplete:
-            values = table.dense()
-            missing = np.isnan(values)
-            used = ~missing.all(axis=1)
-            self.n_empty += len(values) - int(used.sum())
-            if not used.any():
-                return
-            values, missing = values[used], missing[used]
-            self.blanks = self.blanks + missing.sum(axis=0)
-            self.n_missing += int(missing.sum())
-            table = Table(values, table.labels, table.first_row)
-            filled = replace(table, values=np.where(missing, self._advice.location, values))
-        part = Moments.mean_from_table(filled)
-        self._total = part if self._total is None else self._total + part
-        self.first.keep(filled)
-        if self._room:
-            first = table.rows(0, self._room)
-            self.kept.append(first.copy() if self._may_change else first)
-            self._room -= len(self.kept[-1])

@@ -12,14 +12,17 @@ from gaussadvice import _core
 from gaussadvice._base.types import Array
 from gaussadvice._estimators.block import Block, Sums, total
 from gaussadvice._estimators.dense import Hints, fit_dense
-from gaussadvice._estimators.fitted import Fitted, unobserved_means
+from gaussadvice._estimators.fitted import Fitted, rarely_seen, unobserved_means
 from gaussadvice._estimators.intake import Intake
 from gaussadvice._inputs.covariance import inverse_or_zero
 from gaussadvice._model import gaussian_distances
+from gaussadvice._model.covariance.dense import Dense
 from gaussadvice._model.covariance.diagonal import Diagonal
 from gaussadvice._model.gaussian import Gaussian
 
-_MOST_STEPS = 40
+_MOST_STEPS = 100
+_ROWS_A_COLUMN_TO_LEAP, _ALIGNED, _SLOWEST_RATE = 10, 0.98, 0.995
+"""With fewer rows the steps are too rough to extrapolate."""
 _TOLERANCE = 0.003
 """A step is small once its divergence is this share of the estimate's own error."""
 
@@ -30,16 +33,47 @@ def fit_through_blanks(intake: Intake, advices: Sequence[Gaussian], hints: Hints
     hints = replace(hints, observed=observed)
     # Starting from the advice would fill the cells with evidence for it, right or wrong.
     model = Gaussian.unchecked(mean, Diagonal(variances), None)
-    live = model.varies
+    count = intake.n_used
+    live, d = model.varies & ~rarely_seen(observed, count), intake.dimension
+    units = inverse_or_zero(np.sqrt(variances))
+    last_step: Array | None = None
     for _ in range(_MOST_STEPS):
         folds = _expected_sums(intake, model, live)
         fitted, whole = fit_dense(folds, advices, hints), total(folds)
         previous, model = model, Gaussian.unchecked(whole.mean, fitted.spread, None)
-        d = intake.dimension
+        step = _step_between(previous, model, units)
+        is_tall = whole.count >= _ROWS_A_COLUMN_TO_LEAP * d
+        ahead = _steps_ahead(last_step, step) if is_tall else 0.0
         error = d * min(d + 3, whole.count) / (4 * whole.count)
-        if gaussian_distances.kl_divergence(model, previous) < _TOLERANCE * error:
+        moved = gaussian_distances.kl_divergence(model, previous) * (1 + ahead) ** 2
+        if moved < _TOLERANCE * error and not (is_tall and last_step is None):
             break
+        last_step = step
+        if ahead > 1:
+            model, last_step = _leap(previous, model, ahead), None
     return fitted
+
+
+def _step_between(first: Gaussian, second: Gaussian, units: Array) -> Array:
+    change = (second.spread.matrix - first.spread.matrix) * np.outer(units, units)
+    return np.r_[(second.location - first.location) * units, change.ravel()]
+
+
+def _steps_ahead(last: Array | None, step: Array) -> float:
+    """How many more such steps are to come, if they keep their direction and shrink (Aitken)."""
+    if last is None or last @ step <= _ALIGNED * np.linalg.norm(last) * np.linalg.norm(step):
+        return 0.0
+    rate = min(float(last @ step / (last @ last)), _SLOWEST_RATE)
+    return rate / (1 - rate)
+
+
+def _leap(previous: Gaussian, model: Gaussian, ahead: float) -> Gaussian:
+    """Goes on in the same direction, but not so far as to halve any variance."""
+    change = model.spread.matrix - previous.spread.matrix
+    fall = -np.linalg.eigvalsh(model.whitening.whiten_matrix(change))[0]
+    ahead = min(ahead, 0.5 / fall) if fall > 0 else ahead
+    mean = model.location + ahead * (model.location - previous.location)
+    return Gaussian.unchecked(mean, Dense(model.spread.matrix + ahead * change), None)
 
 
 def _observed_columns(intake: Intake) -> tuple[Array, Array, Array]:
@@ -79,8 +113,8 @@ def _expected_part(part: Block, mean: Array, live: Array, scale: Array, precisio
     """`precision` is that of the live columns, each divided by its `scale`."""
     offsets = np.ascontiguousarray((part.rows[:, live] - mean[live]) / scale)
     uncertainty = _core.fill_missing_cells(offsets, np.ascontiguousarray(part.weights), precision)
-    filled = np.tile(mean, (len(part), 1))
-    filled[:, live] += offsets * scale
+    filled = np.where(np.isnan(part.rows), mean, part.rows)
+    filled[:, live] = mean[live] + offsets * scale
     sums = Sums.of(replace(part, rows=filled))
     scatter = sums.scatter.copy()
     scatter[np.ix_(live, live)] += uncertainty * np.outer(scale, scale)

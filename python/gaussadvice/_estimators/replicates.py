@@ -14,18 +14,20 @@ from gaussadvice._estimators.block import Block
 _BEYOND_CHANCE = 20
 """Equal rows are repeats if there are this many times more than independent columns would give."""
 _COLUMNS_FOR_CHANCE = 256
+_POINT_MASS_RATIO, _POINT_MASS_MARGIN = 3, 4
 
-_FEWEST_COLUMNS, _MOST_ROWS_A_COLUMN = 4, 20
-"""Near twins are looked for only where rows are few enough for them to mislead."""
-_FEWEST_GROUPS = 6
+_FEWEST_COLUMNS, _FEWEST_GROUPS = 4, 3
+_MOST_GROUPS_A_COLUMN = 20
+"""With more, twins no longer mislead."""
 _GAP_QUANTILES, _GAP_POWER, _LEAST_GAP, _MOST_GAP = (0.4, 0.75), 6, 2.5, 400
 """A row's twins are nearer than the next row by this power of the ratio of these quantiles of its
 squared distances. Where rows fill few dimensions the ratio is large, and so are chance gaps."""
 _NEAR, _SMALL_GROUP, _NEAR_IN_A_LARGE_GROUP = 0.25, 10, 0.01
 """Shares of the usual squared distance. A large group that is looser is a class of the data."""
+_MANY_GROUPS = 6
 _LEAST_SHARE = 0.2
 """Of the rows must have twins, as a few close pairs come by chance and do no harm."""
-_PROBES = 48
+_PROBES = 10, 48
 _DISTANCES_AT_ONCE = 1 << 22
 
 
@@ -51,20 +53,25 @@ def merge_repeats(block: Block, known: bool = False) -> Block:
     firsts, which = distinct_rows(block.rows)
     if len(firsts) == len(block):
         return block
-    if not known and _could_be_chance(block.rows, np.bincount(which)):
+    which = which if known else _without_point_masses(which)
+    _, firsts, which, copies = np.unique(which, True, True, True)
+    if copies.max() == 1 or (not known and _could_be_chance(block.rows, copies)):
         return block
-    weights = np.bincount(which, block.weights)
-    return replace(block[firsts], weights=weights, squares=weights**2)
+    order, weights = np.argsort(firsts), np.bincount(which, block.weights)
+    return replace(block[firsts[order]], weights=weights[order], squares=weights[order] ** 2)
 
 
 def near_twins(block: Block) -> Array | None:
     """A group for each row, numbered in order, if many rows have twins far nearer than the rest."""
     n, d = block.rows.shape
-    if d < _FEWEST_COLUMNS or not 2 * _FEWEST_GROUPS <= n <= _MOST_ROWS_A_COLUMN * d:
+    if d < _FEWEST_COLUMNS or n < 2 * _FEWEST_GROUPS:
         return None
     scores = block.standardised()[0]
     seen = (~np.isnan(block.rows)).astype(float) if block.incomplete else None
-    if (_twins_of(scores, seen, slice(None, None, max(n // _PROBES, 1)))[1]).mean() < _LEAST_SHARE:
+    few, more = (slice(None, None, max(n // count, 1)) for count in _PROBES)
+    if not _twins_of(scores, seen, few)[1].any():
+        return None
+    if _twins_of(scores, seen, more)[1].mean() < _LEAST_SHARE:
         return None
     step = max(_DISTANCES_AT_ONCE // n, 1)
     leaders = np.concatenate(
@@ -72,8 +79,9 @@ def near_twins(block: Block) -> Array | None:
     )
     while (leaders[leaders] != leaders).any():
         leaders = leaders[leaders]
-    groups = np.unique(leaders, return_inverse=True)[1]
-    return groups if _FEWEST_GROUPS <= groups.max() + 1 < n else None
+    groups = np.unique(_without_point_masses(leaders), return_inverse=True)[1]
+    most = min(n - 1, _MOST_GROUPS_A_COLUMN * d)
+    return groups if _FEWEST_GROUPS <= groups.max() + 1 <= most else None
 
 
 def likeness_within(block: Block, groups: Array) -> float:
@@ -89,6 +97,16 @@ def likeness_within(block: Block, groups: Array) -> float:
         len(block) - len(sizes)
     )
     return float(np.clip(1 - within * (len(block) - 1) / energy, 0, 1)) if energy else 0.0
+
+
+def _without_point_masses(groups: Array) -> Array:
+    """Dissolves groups that are far larger than most, such as the dry days in a table of rainfall.
+
+    Those rows are alike because the law often gives that value, and each is evidence of its own.
+    """
+    sizes = np.bincount(groups)
+    is_mass = sizes > _POINT_MASS_RATIO * np.median(sizes[sizes > 0]) + _POINT_MASS_MARGIN
+    return np.where(is_mass[groups], len(sizes) + np.arange(len(groups)), groups)
 
 
 def _could_be_chance(rows: Array, copies: Array) -> bool:
@@ -119,7 +137,11 @@ def _twins_of(scores: Array, seen: Array | None, some: slice) -> tuple[Array, Ar
     spread = (usual / np.maximum(near, 1e-3 * usual + 1e-300)) ** _GAP_POWER
     # The second term keeps rounding error from making a gap among rows that are all but equal.
     gaps = nearest[:, 1:] / spread.clip(_LEAST_GAP, _MOST_GAP) > nearest[:, :-1] + 1e-14 * usual
-    allowed = np.where(np.arange(1, count) < _SMALL_GROUP, _NEAR, _NEAR_IN_A_LARGE_GROUP)
+    allowed = np.where(
+        np.arange(2, count + 1) <= min(_SMALL_GROUP, len(scores) / _MANY_GROUPS),
+        _NEAR,
+        _NEAR_IN_A_LARGE_GROUP,
+    )
     gaps &= (nearest[:, :-1] < allowed * usual) & (usual < 1e300)
     has_twins = gaps.any(axis=1)
     last = count - 2 - gaps[:, ::-1].argmax(axis=1)

@@ -43,13 +43,16 @@ def filled(scores: Array, missing: Array, edges: Array) -> Array:
     return scores + residuals * (~missing * stretch - 1)
 
 
-def shrunk_variances(variances: Array, degrees: float, trends: list[Array]) -> Array:
+def shrunk_variances(variances: Array, degrees: Array | float, trends: list[Array]) -> Array:
     """Shrinks the logarithms toward their regression on a constant and the `trends`."""
-    logs = np.log(variances)
+    halves, which = np.unique(np.ravel(degrees) / 2, return_inverse=True)
+    noise = np.sqrt(special().polygamma(1, halves))[which]
+    # The log of a chi-square falls short the more, the fewer its degrees.
+    shortfall = (np.log(halves) - special().digamma(halves))[which]
+    logs = np.log(variances) + shortfall - shortfall.min()
     design = np.array([np.ones_like(logs), *(trend - trend.mean() for trend in trends)])
     fit = np.linalg.lstsq(design @ design.T, design @ logs, rcond=1e-9)[0] @ design
     fit += np.median(logs - fit)
-    noise = float(np.sqrt(special().polygamma(1, degrees / 2)))
     return np.exp(fit + noise * _core.shrink((logs - fit) / noise)[0])
 
 

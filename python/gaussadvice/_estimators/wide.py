@@ -15,6 +15,7 @@ from gaussadvice._estimators.fitted import (
     Fitted,
     constant_variances,
     may_share_a_unit,
+    rarely_seen,
     unobserved_means,
 )
 from gaussadvice._estimators.residuals import (
@@ -68,14 +69,13 @@ class WideRows:
             scores, mean, deviations = block.standardised()
         self._centre = np.where(np.isnan(mean), self._mean, mean)
         self._block, self._deviations = block, deviations
-        self.live = varies(deviations, self._centre)
+        missing = np.isnan(block.rows) if block.incomplete else None
+        self._observed = np.ones(len(mean)) if missing is None else 1 - missing.mean(axis=0)
+        self.live = varies(deviations, self._centre) & ~rarely_seen(self._observed, len(block))
         self._scale = deviations[self.live]
         self._edges = np.r_[0, np.flatnonzero(np.diff(folds)) + 1, len(block)]
         self._scores = scores if self.live.all() else scores[:, self.live]
-        self._observed = np.ones(len(mean))
-        if block.incomplete and self.live.any():
-            missing = np.isnan(block.rows)
-            self._observed = 1 - missing.mean(axis=0)
+        if missing is not None and self.live.any():
             self._scores = filled(self._scores, missing[:, self.live], self._edges)
 
     @staticmethod
@@ -96,6 +96,12 @@ class WideRows:
     def _designs(self, width: int) -> list[Design]:
         return designs_of(self._block, self._edges, range(len(self._edges) - 1), width)
 
+    def _degrees(self, design: Design, tails: float) -> Array | float:
+        """Of each column's variance."""
+        if not self._block.incomplete:
+            return design.degrees / tails
+        return np.maximum((design.degrees + 1) * self._observed[self.live] - 1, 1) / tails
+
     def _with_diagonal(self, k: int | None, pooled: bool) -> _Candidate:
         n, vectors, prior = len(self._scores), self._scores, None
         names: tuple[str, ...] = ("variances", "rows", "leading rows")
@@ -115,7 +121,7 @@ class WideRows:
         tails, gains = _tail_weight(squares), []
         for design, variances in zip(designs, np.maximum(all_variances, floor), strict=True):
             if units is not None:
-                degrees = design.degrees * self._observed.mean() / tails
+                degrees = self._degrees(design, tails)
                 variances = shrunk_variances(variances * units, degrees, trends) / units
             gains.append(np.sqrt(variances))
         base = Diagonal(np.ones(len(self._scale)))
@@ -145,7 +151,7 @@ class WideRows:
         )
         tails, advised, moved = _tail_weight(squares), base.variances * plain**2, []
         for design, variances in zip(designs, all_variances, strict=True):
-            ratios = shrunk_variances(variances / advised, design.degrees / tails, [])
+            ratios = shrunk_variances(variances / advised, self._degrees(design, tails), [])
             moved.append(plain * np.sqrt(ratios))
         choices = {"advice": [plain] * len(designs)}
         if np.log(moved[-1] / plain).std() > _GAINS_WORTH_TRYING:
@@ -172,6 +178,7 @@ class WideRows:
         fit, live, count = best.fit, self.live, self._block.effective_count
         advice = self._advices[best.advice or 0] if self._advices else None
         constant = constant_variances(self._deviations, live, advice, count * self._observed)
+        constant += ~live * self._deviations**2
         base: Covariance = Diagonal(np.ones(len(live)))
         if advice is not None and best.is_advice_itself:
             # A column that the advice holds constant gets a variance of its own, to be rescaled.
@@ -197,7 +204,7 @@ class WideRows:
             )
         ]
         validation = Validation(
-            tuple(held), count, live, self._scale, constant[~live], best.vectors
+            tuple(held), count, live, self._scale, constant[~live], best.vectors, self._observed
         )
         weights = dict(zip(best.names, fit.contributions.tolist(), strict=True))
         chosen = tuple(float(k == (best.advice or 0)) for k in range(len(self._advices)))

@@ -400,6 +400,8 @@ def as_gaussian(advice: Advice) -> Gaussian:
         return Gaussian(given.mean, given.cov)
     if getattr(getattr(given, "dist", None), "name", None) == "norm":
         return Gaussian(given.mean(), given.var())
+    if isinstance(given, Covariance):
+        raise TypeError("a Covariance has no mean; wrap it as Gaussian(mean, covariance)")
     raise TypeError(
         "expected a Gaussian(mean, covariance), a frozen SciPy normal or a fitted scikit-learn "
         f"covariance estimator, not {type(given).__name__}"

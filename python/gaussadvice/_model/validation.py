@@ -9,6 +9,9 @@ from gaussadvice._base.laws import chi_square_quantile, special
 from gaussadvice._base.types import Array
 from gaussadvice._model.covariance.base import Covariance
 
+_UNSEEN_SCATTERS = 10
+"""Five folds scatter by a fifth of the error of a fit, which both adds to the true errors and
+hides as much from the fit itself."""
 _WORST_CONDITION = 1e13
 
 
@@ -52,6 +55,8 @@ class Validation:
     scale: Array
     constant_variances: Array
     vectors: Array | None = None
+    observed: Array | float = 1.0
+    """The share of each column that was not missing."""
 
     def parameter_covariance(self, jacobian: Array, level: float) -> Array:
         """Fits the parameters to each held-out row, and takes the covariance of their errors.
@@ -59,11 +64,12 @@ class Validation:
         That is an estimate from `count` rows, so a region from it follows Hotelling's law. It is
         widened until the usual chi-square region at `level` has that coverage.
         """
-        p = jacobian.shape[1]
-        if self.count < p + 2:
+        p, seen = jacobian.shape[1], float(np.mean(self.observed)) ** 2  # Of the pairs of cells.
+        count = self.count * seen
+        if count < p + 2:
             raise ValueError(
                 f"errors for {p} parameters need at least {p + 2} independent rows, "
-                f"and the estimate has {self.count:.3g}"
+                f"and the estimate has {count:.3g}"
             )
         slopes = jacobian[self.live].T / self.scale
         fixed = jacobian[~self.live].T / np.sqrt(self.constant_variances)
@@ -73,8 +79,11 @@ class Validation:
         # A fold's fit has fewer rows than the real one, and errs more by its scatter among folds.
         average = np.average([fit.map for fit in fits], 0, shares)
         scatters = [fit.covariance.times(fit.map - average) @ (fit.map - average).T for fit in fits]
-        errors = errors @ np.linalg.solve(errors + np.average(scatters, 0, shares), errors)
-        degrees = self.count - 1
+        scatter = np.average(scatters, 0, shares)
+        errors = errors @ np.linalg.solve(errors + scatter, errors)
+        # Where a held-out cell was filled in by the fit, it could not show the fit's error.
+        errors += _UNSEEN_SCATTERS * (1 - seen) * scatter
+        degrees = count - 1
         hotelling = p * degrees / (degrees - p + 1) * special().fdtri(p, degrees - p + 1, level)
         widened = errors * hotelling / chi_square_quantile(p, 1 - level)
         return (widened + widened.T) / 2

@@ -14,6 +14,7 @@ enum Member {
   kVariances,
   kEigenvalues,
   kRegressions,
+  kLeadingEigenvalues,
   kPooled,
   kPooledEigenvalues,
   kAdvice,
@@ -24,13 +25,18 @@ enum Member {
   kAdviceParameters,
   kMemberCount
 };
-inline constexpr std::array<const char*, kMemberCount> kMemberNames{
-    "variances",           "eigenvalues",
-    "regressions",         "pooled",
-    "pooled eigenvalues",  "advice",
-    "advice correlations", "advice entries",
-    "advice eigenvalues",  "advice regressions",
-    "advice parameters"};
+inline constexpr std::array<const char*, kMemberCount> kMemberNames{"variances",
+                                                                    "eigenvalues",
+                                                                    "regressions",
+                                                                    "leading eigenvalues",
+                                                                    "pooled",
+                                                                    "pooled eigenvalues",
+                                                                    "advice",
+                                                                    "advice correlations",
+                                                                    "advice entries",
+                                                                    "advice eigenvalues",
+                                                                    "advice regressions",
+                                                                    "advice parameters"};
 
 // A covariance with its degrees of freedom, in units where all the rows have variance 1.
 struct Sample {
@@ -99,7 +105,8 @@ class MemberMaker {
   Matrix make(Member member) {
     switch (member) {
       case kVariances: return sample_.diagonal().asDiagonal();
-      case kEigenvalues: return rescaled(shrink_eigenvalues(correlation_, degrees_), deviations_);
+      case kEigenvalues: return rescaled(shrunk().with_values(shrunk().values), deviations_);
+      case kLeadingEigenvalues: return leading_eigenvalues();
       case kRegressions: return regressions(correlation_, {degrees_, 2});
       case kPooled: return shared_.common_units.cwiseAbs2().cwiseInverse().asDiagonal();
       case kPooledEigenvalues: return pooled_eigenvalues();
@@ -123,13 +130,29 @@ class MemberMaker {
     return whitened_;
   }
 
+  const Spectrum& shrunk() {
+    if (shrunk_.values.size() == 0) shrunk_ = shrunk_spectrum(correlation_, degrees_);
+    return shrunk_;
+  }
+
+  // Weight on the diagonal members is taken from common factors. This lets them have it back.
+  Matrix leading_eigenvalues() {
+    constexpr double kLeastFactor = 3;
+    const Index count = (shrunk().values.array() > kLeastFactor).count();
+    const Vector sizes = (shrunk().values.tail(count).array() - kLeastFactor).sqrt();
+    const Matrix factors =
+        deviations_.asDiagonal() * shrunk().vectors.rightCols(count) * sizes.asDiagonal();
+    const Padded rows = padded(factors.transpose());
+    return transposed_product(rows, rows, true).matrix();
+  }
+
   Matrix regressions(const Matrix& guide, const RegressionRule& rule) const {
     return rescaled(fit_regressions(correlation_, guide, degrees_, rule), deviations_);
   }
 
   Matrix pooled_eigenvalues() const {
-    const Matrix shrunk = shrink_eigenvalues(rescaled(sample_, shared_.common_units), degrees_);
-    return rescaled(shrunk, shared_.common_units.cwiseInverse());
+    const Matrix pooled = shrink_eigenvalues(rescaled(sample_, shared_.common_units), degrees_);
+    return rescaled(pooled, shared_.common_units.cwiseInverse());
   }
 
   Matrix advice_correlations() const {
@@ -144,9 +167,9 @@ class MemberMaker {
   Matrix advice_entries() {
     constexpr int kMostDampings = 60;
     constexpr double kDamping = 0.8, kMargin = 1e-3;
-    CovarianceFit shrunk = shrink_entries(whitened(), degrees_);
-    if (shrunk.risk == 0) return make(kAdvice);
-    Matrix& entries = shrunk.covariance;
+    CovarianceFit fit = shrink_entries(whitened(), degrees_);
+    if (fit.risk == 0) return make(kAdvice);
+    Matrix& entries = fit.covariance;
     const Vector diagonal = entries.diagonal();
     for (int k = 0; k < kMostDampings && !is_definite(entries, -kMargin * diagonal); ++k) {
       entries *= kDamping;
@@ -168,6 +191,7 @@ class MemberMaker {
   const Ingredients& shared_;
   Vector deviations_;
   Matrix correlation_, whitened_;
+  Spectrum shrunk_;
 };
 
 }  // namespace gaussadvice

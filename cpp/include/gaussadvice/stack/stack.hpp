@@ -36,7 +36,7 @@ inline std::vector<Member> competing_members(const Sample& whole, const Ingredie
   // Among columns of about one size, pooled eigenvalues are those of the correlation again.
   constexpr double kUnlikeDeviations = 2;
   const Vector& units = shared.common_units;
-  std::vector<Member> members{kVariances, kEigenvalues, kRegressions};
+  std::vector<Member> members{kVariances, kEigenvalues, kRegressions, kLeadingEigenvalues};
   if (units.size() > 0) members.push_back(kPooled);
   const Index d = whole.covariance.rows();
   const bool is_affordable = d < kLargeStack || whole.degrees < static_cast<double>(d);
@@ -116,17 +116,17 @@ inline bool fold_is_enough(Member member, double weight, const Matrix& fitted) {
 }
 
 // Starting from the advice-free optimum, bad advice has to earn every bit of its weight.
-inline void choose_weights(const std::vector<Fold>& folds, double ridge, const Interrupt& interrupt,
-                           Stack& stack) {
+inline void choose_weights(const std::vector<Fold>& folds, double rows, double ridge,
+                           const Interrupt& interrupt, Stack& stack) {
   const auto is_free = [](Member member) { return member < kAdvice; };
   const Index count = static_cast<Index>(stack.members.size());
   const Index free = std::count_if(stack.members.begin(), stack.members.end(), is_free);
   stack.weights = Vector::Zero(free);
   stack.weights.head(3) << 0.01, 0.5, 0.5;
-  const double unadvised = optimise_weights(folds, stack.weights, ridge, interrupt);
+  const double unadvised = optimise_weights(folds, stack.weights, ridge, interrupt, rows);
   if (free == count) return;
   stack.weights.conservativeResizeLike(Vector::Zero(count));
-  stack.gain = unadvised - optimise_weights(folds, stack.weights, ridge, interrupt);
+  stack.gain = unadvised - optimise_weights(folds, stack.weights, ridge, interrupt, rows);
 }
 
 }  // namespace detail
@@ -148,9 +148,10 @@ inline Stack fit_stack(const Sample& whole, std::vector<Split> splits, MatrixIn 
   std::vector<Fold> folds =
       detail::fit_folds(splits, stack.members, shared, stack.moved, interrupt);
   if (options.scored.empty())
-    detail::choose_weights(folds, ridge, interrupt, stack);
+    detail::choose_weights(folds, whole.degrees, ridge, interrupt, stack);
   else
-    detail::choose_weights(detail::among_columns(folds, options.scored), ridge, interrupt, stack);
+    detail::choose_weights(detail::among_columns(folds, options.scored), whole.degrees, ridge,
+                           interrupt, stack);
   for (const Fold& fold : folds)
     stack.fold_covariances.push_back(mix(fold.members, stack.weights, ridge));
 

@@ -36,11 +36,12 @@ inline Score score_folds(std::vector<FoldScorer>& folds, Index dimension, Vector
 }  // namespace detail
 
 // Improves the weights in place, by Fisher scoring with a line search. Returns the loss: minus the
-// log likelihood of a row, less a constant.
+// log likelihood of a row, less a constant. Many `rows` call for closer weights.
 inline double optimise_weights(const std::vector<Fold>& folds, Vector& weights, double ridge,
-                               const Interrupt& interrupt) {
+                               const Interrupt& interrupt, double rows = 1) {
   constexpr int kIterations = 30, kBacktracks = 8;
   constexpr double kNegligiblePerColumn = 3e-5, kSufficientDescent = 0.1;
+  constexpr double kNegligibleShare = 0.002;  // Of d^2 / rows, the order of a sample's own error.
   constexpr double kShortestCut = 0.3, kLongestCut = 0.7;
   const Index d = folds[0].held_out.rows();
   std::vector<FoldScorer> scorers;
@@ -49,7 +50,9 @@ inline double optimise_weights(const std::vector<Fold>& folds, Vector& weights, 
   const auto score = [&](const Vector& at) {
     return detail::score_folds(scorers, d, at, interrupt);
   };
-  const double negligible = kNegligiblePerColumn * static_cast<double>(d);
+  const double columns = static_cast<double>(d);
+  const double negligible =
+      columns * std::min(kNegligiblePerColumn, kNegligibleShare * columns / rows);
   Score current = score(weights);
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     const Vector step = detail::best_in_model(current, weights) - weights;

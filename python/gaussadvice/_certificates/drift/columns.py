@@ -23,12 +23,21 @@ _RAREST = 0.01
 _UNSEEN_WHEN_LOW = 4.5
 _A_FEW = 10
 """Tails of n over this many mean that a few rows hold the variance."""
+_LARGEST_JUMP = 10
 _MOST_DEGREES = 1e9
 
 
 def means_with_known_variances(moments: Moments, advice: Gaussian, advice_n: float) -> Tests:
     errors = advice.spread.variances * (1 / moments.n + 1 / advice_n)
-    return _means(moments.location, moments.resolution, advice, errors, advice_n - 1)
+    tests = _means(moments.location, moments.resolution, advice, errors, advice_n - 1)
+    # Sums that are whole are counts, and a rare count has Poisson's long upper tail.
+    sums, mean = moments.location * moments.n, advice.location
+    counted = (np.abs(sums - np.rint(sums)) < 1e-6) & (mean > 0) & (mean < moments.location)
+    jumps = np.clip(advice.spread.variances / mean, 1, _LARGEST_JUMP)[counted] / moments.n
+    expected, excess = errors[counted] / jumps**2, (moments.location - mean)[counted] / jumps
+    tails = np.nan_to_num(special().gammainc(expected + excess, expected))
+    tests.pvalues[counted] = np.maximum(tests.pvalues[counted], 2 * tails)
+    return tests
 
 
 def means(rows: Profile, advice: Gaussian, advice_n: float) -> Tests:

@@ -99,4 +99,9 @@ def _rows_behind(advice: Advice) -> float:
     """Infinite for advice that claims to be exact."""
     if isinstance(advice, Moments | Counts):
         return advice.n
-    return max(advice.n_samples, 2) if isinstance(advice, Estimate) else math.inf
+    if not isinstance(advice, Estimate):
+        return math.inf
+    if advice.validation is None:
+        return max(advice.n_samples, 2)
+    folds = advice.validation  # Weights, repeats and blanks all lower the count.
+    return max(folds.count * float(np.min(folds.observed)), 2)

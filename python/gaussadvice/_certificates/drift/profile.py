@@ -19,6 +19,8 @@ _COPIES_OF_HELD_ROWS = 4
 _FEWEST_ROWS, _ROWS_FOR_A_MODE = 4, 64
 _UNSEEN = 12
 """A sample of n rows shows about 1 / (1 + this / sqrt(n)) of its law's excess over a Gaussian."""
+_JUMPS_OF_A_COUNT = 0.4, 3
+"""A rare count's variance over its mean is about the size of its jumps."""
 _ALONE = 6
 """A column whose tails are this many times the median's says nothing about the others'."""
 
@@ -42,16 +44,16 @@ class Profile:
     least_tails: float
     """A column's own tails often go unseen, so none counts as lighter than this."""
     usual_counts: Array
-    """The whole number that most of a column's first rows equal, or NaN."""
+    """The value that most of a column's first rows equal, or NaN."""
     moves: Array
-    """How many rows leave that number; all of them if there is none."""
+    """How many rows leave that value; all of them if there is none."""
 
 
 def read_profile(rows: Data, advice: Gaussian) -> Profile:
     reader = _Reader(advice.dimension)
     for table in as_tables(rows, advice.dimension, advice.labels, for_products=True):
         reader.add(table)
-    return reader.profile()
+    return reader.profile(advice)
 
 
 class _Reader:
@@ -80,7 +82,7 @@ class _Reader:
     def _first(self) -> tuple[tuple[Array, Array], Array]:
         return _standardised(self._held)
 
-    def profile(self) -> Profile:
+    def profile(self, advice: Gaussian) -> Profile:
         count, total = self._count, self._total
         if count < _FEWEST_ROWS:
             raise ValueError(
@@ -97,7 +99,7 @@ class _Reader:
             tails = _tails(_kurtosis(self._later_powers + count * np.array(first_powers)), total.n)
             n, mean, variances = total.n, total.location, total.sample_covariance.diagonal()
             correlation = correlation_of(total.full_scatter)
-        usual, moves = _usual_counts(self._held), np.full(len(mean), float(n))
+        usual, moves = _usual_counts(self._held, advice), np.full(len(mean), float(n))
         tied = np.flatnonzero(~np.isnan(usual))
         others = scores[tied] != np.median(scores[tied, :_ROWS_FOR_A_MODE], axis=1, keepdims=True)
         moves[tied] = np.count_nonzero(others, axis=1) * n / count
@@ -117,16 +119,20 @@ class _Reader:
         )
 
 
-def _usual_counts(tables: list[Table]) -> Array:
+def _usual_counts(tables: list[Table], advice: Gaussian) -> Array:
     rows = np.concatenate(
         [table.rows(0, _ROWS_FOR_A_MODE).dense() for table in tables], dtype=float
     )
-    rows, usual = rows[:_ROWS_FOR_A_MODE], np.full(rows.shape[1], np.nan)
-    whole = np.flatnonzero(2 * np.count_nonzero(rows == np.rint(rows), axis=0) > len(rows))
-    middles = np.sort(rows[:, whole], axis=0)[len(rows) // 2]
-    is_usual = 2 * np.count_nonzero(rows[:, whole] == middles, axis=0) > len(rows)
-    usual[whole[is_usual]] = middles[is_usual]
-    return usual
+    rows = rows[:_ROWS_FOR_A_MODE]
+    middles = np.sort(rows, axis=0)[len(rows) // 2]
+    ties = np.count_nonzero(rows == middles, axis=0)
+    is_usual, is_constant = 2 * ties > len(rows), ties == len(rows)
+    # Among columns that are not sparse, a constant one is a dead sensor, unless it may be a flag.
+    if not (is_usual & ~is_constant).any():
+        jumps = advice.spread.variances * inverse_or_zero(np.abs(advice.location - middles))
+        is_usual &= (_JUMPS_OF_A_COUNT[0] < jumps) & (jumps < _JUMPS_OF_A_COUNT[1])
+        is_usual &= middles == np.rint(middles)
+    return np.where(is_usual, middles, np.nan)
 
 
 def _standardised(tables: list[Table]) -> tuple[tuple[Array, Array], Array]:

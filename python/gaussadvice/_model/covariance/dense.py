@@ -85,6 +85,9 @@ class Dense(Covariance):
         inverse = inverse_or_zero(np.sqrt(self.variances))
         count = min(count, self.dimension)
         images = _core.normals(_FIXED_KEY, count * self.dimension).reshape(count, -1)
+        # Each column's start goes by its rank in centrality, so that their order does not matter.
+        centrality = np.abs(self.matrix) @ inverse * inverse
+        images = images[:, np.argsort(np.argsort(centrality))]
         for _ in range(_POWER_STEPS):
             probes = np.linalg.qr(images.T).Q.T
             images = self.times(probes * inverse) * inverse
