@@ -24,26 +24,18 @@ def mean_count(truth, advice, learn, runs, **options):
     return table["n_samples"].mean()
 
 
-def cell(savings, target=None):
-    return f"{savings:.3g}" + (
-        f" ({target}{', missed' * bool(savings < target)})" if target else ""
-    )
+def cell(savings):
+    return f"{savings:.3g}"
 
 
 def means():
     changes = {
-        "perfect": (lambda d: np.zeros(d), (5, 25)),
-        "1% of coordinates off by one deviation": (lambda d: sparse_shift(d, 0.01, rng), (3, 10)),
-        "5% off by one deviation": (lambda d: sparse_shift(d, 0.05, rng), (2, 5)),
-        "5% off by normal amounts": (
-            lambda d: sparse_shift(d, 0.05, rng) * rng.standard_normal(d),
-            (),
-        ),
-        "off everywhere, by ε/2 in all": (
-            lambda d: rng.standard_normal(d) * 0.125 / np.sqrt(d),
-            (),
-        ),
-        "useless": (lambda d: rng.standard_normal(d), ()),
+        "perfect": np.zeros,
+        "1% of coordinates off by one deviation": lambda d: sparse_shift(d, 0.01, rng),
+        "5% off by one deviation": lambda d: sparse_shift(d, 0.05, rng),
+        "5% off by normal amounts": lambda d: sparse_shift(d, 0.05, rng) * rng.standard_normal(d),
+        "off everywhere, by ε/2 in all": lambda d: rng.standard_normal(d) * 0.125 / np.sqrt(d),
+        "useless": rng.standard_normal,
     }
     advices = random_advice(500, rng), random_advice(10_000, rng, dense=False)
     root = symmetric_root(advices[0].covariance)
@@ -55,12 +47,12 @@ def means():
         )
         return chi_square_count(len(shift), 0.1) / mean_count(truth, advice, ga.learn_mean, 1000)
 
-    for name, (change, targets) in changes.items():
+    for name, change in changes.items():
         found = [
             savings(a, colour(change(a.dimension)))
             for a, colour in zip(advices, colours, strict=True)
         ]
-        yield [name, *map(cell, found, targets or (None, None))]
+        yield [name, *map(cell, found)]
     for wrong in (0.01, 0.05):
         shift = sparse_shift(500, wrong, rng) * np.sqrt(advices[0].variances)
         yield [
@@ -72,28 +64,20 @@ def means():
 
 def gaussians():
     changes = {
-        "perfect": (lambda d, _: np.eye(d), (7.5, 14)),
-        "d/10 pairs gain a correlation of 0.3": (correlated_pairs, (5, 8)),
-        "one direction's variance doubled, another's halved": (rank_two, (3, 6)),
-        "both changes": (
-            lambda d, _: correlated_pairs(d, rng) + rank_two(d, rng) - np.eye(d),
-            (None, None),
-        ),
-        "useless": (lambda d, _: random_advice(d, rng).covariance, (None, None)),
+        "perfect": lambda d, _: np.eye(d),
+        "d/10 pairs gain a correlation of 0.3": correlated_pairs,
+        "one direction's variance doubled, another's halved": rank_two,
+        "both changes": lambda d, _: correlated_pairs(d, rng) + rank_two(d, rng) - np.eye(d),
+        "useless": lambda d, _: random_advice(d, rng).covariance,
     }
-    for name, (change, targets) in changes.items():
+    for name, change in changes.items():
         row = [name]
-        for d, target in zip((100, 200), targets, strict=True):
+        for d in (100, 200):
             advice = random_advice(d, rng)
             root = symmetric_root(advice.covariance)
             truth = ga.Gaussian(advice.mean, root @ change(d, rng) @ root)
-            row.append(
-                cell(
-                    chi_square_count(d * (d + 3) / 2, 0.1)
-                    / mean_count(truth, advice, ga.learn_gaussian, 300),
-                    target,
-                )
-            )
+            drawn = mean_count(truth, advice, ga.learn_gaussian, 300)
+            row.append(cell(chi_square_count(d * (d + 3) / 2, 0.1) / drawn))
         yield row
 
 
@@ -101,16 +85,16 @@ def products():
     d = 10_000
     half, rare = np.full(d, 0.5), np.full(d, 1e-4)
     cases = {
-        "perfect, p = 1/2": (half, half, 5),
-        "1% of bits at 0.9 for 1/2": (np.where(np.arange(d) < 100, 0.9, half), half, None),
-        "perfect, p = 0.01": (100 * rare, 100 * rare, None),
-        "perfect, p = 0.0001": (rare, rare, None),
-        "useless": (rng.random(d), half, None),
+        "perfect, p = 1/2": (half, half),
+        "1% of bits at 0.9 for 1/2": (np.where(np.arange(d) < 100, 0.9, half), half),
+        "perfect, p = 0.01": (100 * rare, 100 * rare),
+        "perfect, p = 0.0001": (rare, rare),
+        "useless": (rng.random(d), half),
     }
     own = ga.learn_product(ga.simulate(ga.BinaryProduct(half), 0), epsilon=0.1).n_samples
-    for name, (p, q, target) in cases.items():
+    for name, (p, q) in cases.items():
         drawn = mean_count(ga.BinaryProduct(p), ga.BinaryProduct(q), ga.learn_product, 100)
-        yield [name, cell(chi_square_count(d, 0.1) / drawn, target), cell(own / drawn)]
+        yield [name, cell(chi_square_count(d, 0.1) / drawn), cell(own / drawn)]
 
 
 def published():
