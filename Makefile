@@ -43,6 +43,7 @@ measure: $(VENV)/installed $(VENV)/test-tools
 	$(BIN)/python benchmarks/default_savings.py
 	$(BIN)/python benchmarks/savings.py
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/fixed_data.py
 	$(BIN)/python benchmarks/any_sampler.py
 	$(BIN)/python benchmarks/guarantees.py
 
