@@ -3,6 +3,7 @@
 The maximising step is the whole cross-validated mix, so the fit stays regular with few rows.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,8 +22,9 @@ from gaussadvice._model.covariance.diagonal import Diagonal
 from gaussadvice._model.gaussian import Gaussian
 
 _MOST_STEPS = 100
-_ROWS_A_COLUMN_TO_LEAP, _ALIGNED, _SLOWEST_RATE = 10, 0.98, 0.995
-"""With fewer rows the steps are too rough to extrapolate."""
+_ROWS_A_COLUMN_TO_EXTRAPOLATE = 50
+"""With fewer, the weights of the mix make the steps too rough."""
+_FEWEST_STEPS, _STEPS_REMEMBERED, _SMALLEST_CHANGE = 3, 5, 1e-5
 _TOLERANCE = 0.003
 """A step is small once its divergence is this share of the estimate's own error."""
 
@@ -35,45 +37,48 @@ def fit_through_blanks(intake: Intake, advices: Sequence[Gaussian], hints: Hints
     model = Gaussian.unchecked(mean, Diagonal(variances), None)
     count = intake.n_used
     live, d = model.varies & ~rarely_seen(observed, count), intake.dimension
-    units = inverse_or_zero(np.sqrt(variances))
-    last_step: Array | None = None
+    extrapolation = _Anderson(np.sqrt(np.where(variances > 0, variances, 1)))
     for _ in range(_MOST_STEPS):
         folds = _expected_sums(intake, model, live)
         fitted, whole = fit_dense(folds, advices, hints), total(folds)
-        previous, model = model, Gaussian.unchecked(whole.mean, fitted.spread, None)
-        step = _step_between(previous, model, units)
-        is_tall = whole.count >= _ROWS_A_COLUMN_TO_LEAP * d
-        ahead = _steps_ahead(last_step, step) if is_tall else 0.0
+        stepped = ahead = Gaussian.unchecked(whole.mean, fitted.spread, None)
+        is_tall = whole.count >= _ROWS_A_COLUMN_TO_EXTRAPOLATE * d
+        if is_tall:
+            ahead = extrapolation.beyond(model, stepped)
         error = d * min(d + 3, whole.count) / (4 * whole.count)
-        moved = gaussian_distances.kl_divergence(model, previous) * (1 + ahead) ** 2
-        if moved < _TOLERANCE * error and not (is_tall and last_step is None):
+        moved = max(gaussian_distances.kl_divergence(end, model) for end in {stepped, ahead})
+        if moved < _TOLERANCE * error:
             break
-        last_step = step
-        if ahead > 1:
-            model, last_step = _leap(previous, model, ahead), None
+        model = ahead
     return fitted
 
 
-def _step_between(first: Gaussian, second: Gaussian, units: Array) -> Array:
-    change = (second.spread.matrix - first.spread.matrix) * np.outer(units, units)
-    return np.r_[(second.location - first.location) * units, change.ravel()]
+class _Anderson:
+    """Guesses where the steps lead, since they crawl when much is missing (Anderson, 1965)."""
 
+    def __init__(self, scale: Array) -> None:
+        self._scale = scale
+        self._ends: deque[Array] = deque(maxlen=_STEPS_REMEMBERED)
+        self._steps: deque[Array] = deque(maxlen=_STEPS_REMEMBERED)
 
-def _steps_ahead(last: Array | None, step: Array) -> float:
-    """How many more such steps are to come, if they keep their direction and shrink (Aitken)."""
-    if last is None or last @ step <= _ALIGNED * np.linalg.norm(last) * np.linalg.norm(step):
-        return 0.0
-    rate = min(float(last @ step / (last @ last)), _SLOWEST_RATE)
-    return rate / (1 - rate)
+    def beyond(self, start: Gaussian, end: Gaussian) -> Gaussian:
+        """The mix of the last ends whose steps would cancel, short of halving any variance."""
+        self._ends.append(self._flat(end))
+        self._steps.append(self._ends[-1] - self._flat(start))
+        if len(self._steps) < _FEWEST_STEPS:
+            return end
+        changes = np.diff(self._steps, axis=0)
+        mix = np.linalg.lstsq(changes.T, self._steps[-1], rcond=_SMALLEST_CHANGE)[0]
+        leap, d = -mix @ np.diff(self._ends, axis=0), len(self._scale)
+        change = leap[d:].reshape(d, d) * np.outer(self._scale, self._scale)
+        fall = -np.linalg.eigvalsh(end.whitening.whiten_matrix(change))[0]
+        share = 0.5 / max(fall, 0.5)
+        mean = end.location + share * leap[:d] * self._scale
+        return Gaussian.unchecked(mean, Dense(end.spread.matrix + share * change), None)
 
-
-def _leap(previous: Gaussian, model: Gaussian, ahead: float) -> Gaussian:
-    """Goes on in the same direction, but not so far as to halve any variance."""
-    change = model.spread.matrix - previous.spread.matrix
-    fall = -np.linalg.eigvalsh(model.whitening.whiten_matrix(change))[0]
-    ahead = min(ahead, 0.5 / fall) if fall > 0 else ahead
-    mean = model.location + ahead * (model.location - previous.location)
-    return Gaussian.unchecked(mean, Dense(model.spread.matrix + ahead * change), None)
+    def _flat(self, model: Gaussian) -> Array:
+        covariance = model.spread.matrix / np.outer(self._scale, self._scale)
+        return np.r_[model.location / self._scale, covariance.ravel()]
 
 
 def _observed_columns(intake: Intake) -> tuple[Array, Array, Array]:
