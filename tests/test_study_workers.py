@@ -56,8 +56,10 @@ def test_bits_do_not_depend_on_the_threads_of_blas_which_are_put_back(rng):
     tables = []
     for threads in (1, 3):
         with threadpool_limits(threads):
+            before = blas_threads()  # A solver's own BLAS may be built for one thread.
             tables.append(study.run(scenario, methods, replicates=2, tv=True))
-            assert set(blas_threads()) <= {threads}
+            assert threads in before
+            assert blas_threads() == before
     assert_same(*tables)
 
 

@@ -112,6 +112,6 @@ class ColumnMeans:
             return np.nan_to_num(offsets), 0.0
         if self._precision is None:
             self._precision = advice.whitening.precision() * np.outer(self._scale, self._scale)
-        scores = np.ascontiguousarray(offsets / self._scale)
+        scores = np.ascontiguousarray(offsets / self._scale, float)
         uncertainty = _core.fill_missing_cells(scores, np.ones(len(scores)), self._precision)
         return scores * self._scale, uncertainty

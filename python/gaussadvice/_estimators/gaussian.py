@@ -148,7 +148,7 @@ def estimate_from_folds(
 ) -> Estimate:
     """For rows that are already summed. `trust` is a factor for each column's correlations."""
     sums = [Sums.from_moments(fold) for fold in folds]
-    fitted = fit_dense(sums, advices, Hints(trust, pooled=False))
+    fitted = fit_dense(sums, advices, Hints(trust))
     return _as_estimate(fitted, sum(fold.n for fold in folds))
 
 
