@@ -175,9 +175,12 @@ def test_the_verdict_does_not_depend_on_chunks_or_progress(rng, fault):
 
 
 def test_a_failed_check_ends_the_run_with_the_best_estimate(rng):
-    rows = FAULTS["skewed"](rng, (9000, 30))
-    result = Exact.learn_gaussian(rows, epsilon=0.1)
-    assert_refused(result)
-    assert result.n_samples <= 1024
-    best = ga.estimate_gaussian(rows[: result.n_samples])
-    assert ga.kl_divergence(standard(30), result) < 1.1 * ga.kl_divergence(standard(30), best)
+    losses = np.zeros(2)  # Summed, as the two cut their folds differently.
+    for _ in range(12):
+        rows = FAULTS["skewed"](rng, (9000, 30))
+        result = Exact.learn_gaussian(rows, epsilon=0.1)
+        assert_refused(result)
+        assert result.n_samples <= 1024
+        best = ga.estimate_gaussian(rows[: result.n_samples])
+        losses += [ga.kl_divergence(standard(30), estimate) for estimate in (result, best)]
+    assert losses[0] < 1.1 * losses[1]

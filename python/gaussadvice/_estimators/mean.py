@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -54,9 +55,8 @@ def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
     advices = as_advices(advice, as_gaussian)
     if not advices:
         raise TypeError("estimate_mean needs advice: a Gaussian(mean, covariance), or a list")
-    guess, columns = advices[0], ColumnMeans(advices[0], may_change=stream_of(rows) is not None)
-    for table in as_tables(rows, guess.dimension, guess.labels, missing=True):
-        columns.read(table)
+    guess = advices[0]
+    columns = _read(rows, guess)
     moments = columns.moments()
     noise = Roundness.of(columns.whitened_rows(moments), _ALARM) if columns.are_even else None
     if noise is None or noise.spread > _TOLERABLE_SPREAD:
@@ -67,6 +67,20 @@ def estimate_mean(rows: Source, advice: Advice | Sequence[Advice]) -> Estimate:
     if columns.n_missing or columns.n_empty:
         return replace(estimate, n_missing=columns.n_missing, n_empty=columns.n_empty)
     return estimate
+
+
+def _read(rows: Source, advice: Gaussian) -> ColumnMeans:
+    def read(missing: bool) -> ColumnMeans:
+        columns = ColumnMeans(advice, may_change=stream_of(rows) is not None)
+        for table in as_tables(rows, advice.dimension, advice.labels, missing=missing):
+            columns.read(table)
+        return columns
+
+    # Looking for blanks costs half as much as the sum, which meets any that there are.
+    if type(rows) is np.ndarray:
+        with suppress(ValueError):
+            return read(missing=False)
+    return read(missing=True)
 
 
 def mean_estimate(moments: Moments, advices: Sequence[Gaussian], noise: float = 1) -> Estimate:

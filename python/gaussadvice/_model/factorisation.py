@@ -36,25 +36,9 @@ def cholesky(matrix: Array) -> tuple[Array, Array] | None:
 
 
 def invert_lower(lower: Array) -> Array:
-    """By halves, which puts nearly all the work in matrix products. LAPACK's own is slower."""
-    inverse = np.zeros(lower.shape)
-    _invert_into(lower, inverse)
-    return inverse
+    from scipy.linalg import lapack
 
-
-def _invert_into(lower: Array, inverse: Array) -> None:
-    from scipy.linalg import blas, lapack
-
-    if len(lower) < _SMALLEST_FOR_LAPACK:
-        inverse[:] = lapack.dtrtri(lower.T, lower=False)[0].T
-        return
-    top, bottom = slice(len(lower) // 2), slice(len(lower) // 2, None)
-    _invert_into(lower[top, top], inverse[top, top])
-    _invert_into(lower[bottom, bottom], inverse[bottom, bottom])
-    half = blas.dtrmm(-1, inverse[top, top].T, lower[bottom, top].T)
-    inverse[bottom, top] = blas.dtrmm(
-        1, inverse[bottom, bottom].T, half, side=1, overwrite_b=True
-    ).T
+    return lapack.dtrtri(lower.T, lower=False)[0].T
 
 
 def whitening_of(covariance: Array, mean: Array, rounding: float) -> Whitening:
@@ -88,8 +72,9 @@ def _inverse_bound(inverse_root: Array, deviations: Array) -> float:
     closer, and a few fixed normal vectors estimate that to well within the margin.
     """
     d = len(deviations)
-    if d < _SMALLEST_PROBED:
-        return float(np.einsum("ij,ij->j", inverse_root, inverse_root) @ deviations**2)
+    trace = float(np.einsum("ij,ij->j", inverse_root, inverse_root) @ deviations**2)
+    if d < _SMALLEST_PROBED or trace * _STORED < 1:
+        return trace
     probes = _core.normals((0, 0, 0, 0), _PROBES * d).reshape(_PROBES, d) * deviations
     images = probes @ inverse_root.T @ inverse_root * deviations
     return _PROBE_MARGIN * float(np.sqrt(np.square(images).sum() / _PROBES))
