@@ -29,7 +29,8 @@ def posterior():
         walkers, parameters, truth.logpdf, moves=emcee.moves.DEMove(), vectorize=True
     )
     chain.random_state = np.random.RandomState(0).get_state()
-    steps = chain.sample(truth.sample(walkers, rng), iterations=10**9, thin_by=20, store=False)
+    start = truth.sample(walkers, rng).round(6)  # The chain would amplify a CPU's last bits.
+    steps = chain.sample(start, iterations=10**9, thin_by=20, store=False)
     return ga.learn_gaussian, (state.coords for state in steps), given_first(points - 1), truth
 
 
