@@ -185,5 +185,5 @@ import numpy as np, gaussadvice as ga
 rng = np.random.default_rng(0)
 assert ga.learn_gaussian(lambda n: rng.random((n, 4)), budget={}).n_samples
 """
-    # The allocator may keep a chunk or two of 34 MB. The further rows are 1,280 MB.
-    assert peak_megabytes(script.format(46 * 10**6)) < peak_megabytes(script.format(6 * 10**6)) + 80
+    # Chunks reach their full size by six million rows. The further rows are 1,280 MB.
+    assert peak_megabytes(script.format(46 * 10**6)) < peak_megabytes(script.format(6 * 10**6)) + 30
