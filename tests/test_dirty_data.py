@@ -173,7 +173,7 @@ def test_cells_missing_for_a_seen_reason_leave_no_bias(rng):
     complete = rows[~np.isnan(rows[:, 1])]
     likeliest = np.polyval(np.polyfit(*complete.T, 1), np.nanmean(rows[:, 0]))
     assert estimate.distribution.mean[1] == pytest.approx(likeliest, abs=0.003)
-    assert ga.total_variation(truth, estimate) < 0.05
+    assert ga.total_variation(truth, estimate) < 0.025
     assert (estimate.n_samples, estimate.n_empty) == (9999, 1)
     assert f"estimated through: {np.isnan(rows).sum() - 2:,}" in repr(estimate)
 

@@ -49,7 +49,9 @@ def test_a_covariances_error_is_found_and_named(rng, name):
     learned = ga.learn_gaussian(ga.simulate(truth, 0), advice, epsilon=0.05)
     assert COVARIANCE_WORDS[name] in learned.corrected
     assert chi_square_count(860, 0.1) / mean_draws(ga.learn_gaussian, truth, advice, 10) > 2
-    estimate = ga.estimate_gaussian(truth.sample(2000, rng), advice)
+    estimate = ga.estimate_gaussian(rows := truth.sample(2000, rng), advice)
+    unpooled = ga.estimate_gaussian(rows, advice, units="mixed")
+    assert unpooled.weights["advice parameters"] > 0.1 or name == "a scale"
     assert estimate.corrected or name == "a scale"
     assert 2 * 2000 * ga.kl_divergence(truth, estimate) < 150  # The sample's is 860.
 
