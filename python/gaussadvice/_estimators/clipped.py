@@ -12,7 +12,7 @@ from gaussadvice._estimators.block import Sums, total
 from gaussadvice._estimators.fitted import Fitted
 from gaussadvice._estimators.stein import SampleSpectrum
 from gaussadvice._fits.fit import Correction
-from gaussadvice._inputs.covariance import inverse_or_zero
+from gaussadvice._inputs.covariance import correlation_of, inverse_or_zero
 from gaussadvice._model.covariance.base import Covariance
 from gaussadvice._model.covariance.dense import Dense
 from gaussadvice._model.gaussian import Gaussian
@@ -47,8 +47,10 @@ def is_clipped(rows: Array) -> bool:
     return len(np.unique(rows)) >= _FEWEST_LEVELS and not (is_narrow & ~on_an_end.any(axis=0)).any()
 
 
-def fit_clipped(folds: list[Sums], advice: Gaussian | None, correction: Correction) -> Fitted:
-    whole, prior = total(folds), None if advice is None else advice.spread.matrix
+def fit_clipped(
+    folds: list[Sums], whole: Sums, advice: Gaussian | None, correction: Correction
+) -> Fitted:
+    prior = None if advice is None else advice.spread.matrix
     covariance, weights = _shrunk(whole, prior)
     held, gain = [], 0.0
     for k, fold in enumerate(folds):
@@ -66,9 +68,8 @@ def fit_clipped(folds: list[Sums], advice: Gaussian | None, correction: Correcti
     pull, d = np.zeros(len(covariance)), len(covariance)
     if advice is not None and (offset := whole.mean - advice.location).any():
         scale = np.sqrt(whole.scatter.diagonal() / whole.divisor)
-        inverse = inverse_or_zero(scale)
-        correlation = whole.scatter / whole.divisor * np.outer(inverse, inverse)
-        pull = scale * SampleSpectrum(correlation, whole.count).pull(offset * inverse)
+        spectrum = SampleSpectrum(correlation_of(whole.scatter), whole.count)
+        pull = scale * spectrum.pull(offset * inverse_or_zero(scale))
     validation = Validation(tuple(held), whole.count, np.ones(d, bool), np.ones(d), np.zeros(0))
     return Fitted(whole.mean, Dense(covariance), weights, gain, correction, validation, pull)
 

@@ -59,12 +59,12 @@ def entries_held(dimension: int) -> int:
 
 def fit_dense(folds: list[Sums], advices: Sequence[Gaussian], hints: Hints) -> Fitted:
     whole = total(folds)
+    advice, correction = _one_advice(advices, whole)
+    if hints.clipped:
+        return fit_clipped(folds, whole, advice, correction)
     deviations = np.sqrt(whole.scatter.diagonal() / whole.divisor)
     observed = np.ones(len(deviations)) if hints.observed is None else hints.observed
     live = varies(deviations, whole.mean) & ~rarely_seen(observed, whole.count)
-    advice, correction = _one_advice(advices, whole)
-    if hints.clipped:
-        return fit_clipped(folds, advice, correction)
     constant = constant_variances(deviations, live, advice, whole.count * observed)
     constant += ~live * deviations**2 * inverse_or_zero(observed)
     if not live.any():

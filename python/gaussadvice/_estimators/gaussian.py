@@ -10,20 +10,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaussadvice._base.limits import check_size, limits
+from gaussadvice._base.limits import check_size, has_room_for
 from gaussadvice._base.options import one_of, optional_flag
-from gaussadvice._base.types import Advices, Array, Source
+from gaussadvice._base.types import Advices, Source
 from gaussadvice._estimators.block import Block, Sums
 from gaussadvice._estimators.clipped import is_clipped
-from gaussadvice._estimators.dense import Hints, fit_dense
-from gaussadvice._estimators.dense import entries_held as entries_held
+from gaussadvice._estimators.dense import Hints, entries_held, fit_dense
 from gaussadvice._estimators.fitted import (
     Fitted,
     TooFewValuesError,
     constant_variances,
     unobserved_means,
 )
-from gaussadvice._estimators.folds import FOLDS as FOLDS
 from gaussadvice._estimators.folds import Dealer
 from gaussadvice._estimators.hedge import hedge_for
 from gaussadvice._estimators.intake import Intake
@@ -143,12 +141,10 @@ def estimate_of(
     )
 
 
-def estimate_from_folds(
-    folds: list[Moments], advices: Sequence[Gaussian], trust: Array
-) -> Estimate:
-    """For rows that are already summed. `trust` is a factor for each column's correlations."""
+def estimate_from_folds(folds: list[Moments], advices: Sequence[Gaussian]) -> Estimate:
+    """For rows that are already summed."""
     sums = [Sums.from_moments(fold) for fold in folds]
-    fitted = fit_dense(sums, advices, Hints(trust))
+    fitted = fit_dense(sums, advices, Hints(trust=np.ones(folds[0].dimension)))
     return _as_estimate(fitted, sum(fold.n for fold in folds))
 
 
@@ -159,13 +155,13 @@ def _fit(intake: Intake, advices: Sequence[Gaussian], pooled: bool) -> Fitted:
         )
     parts, d = list(intake.first.values()), intake.dimension
     first = Block.joined(parts) if intake.is_held_whole else parts[0]
-    has_room = 8 * entries_held(d) <= limits.max_bytes
+    has_room = has_room_for(entries_held(d))
     clipped = pooled and has_room and is_clipped(first.rows)
     if intake.is_held_whole:
         if len(parts) < 2 or round(first.effective_count) < FEWEST_ROWS:
             return _from_advice_alone(first, advices, intake)
         may_be_wide = d > _WIDE_FROM and not clipped
-        if may_be_wide and (fitted := _fit_if_wide(intake, advices, pooled, has_room)):
+        if may_be_wide and (fitted := _fit_if_wide(first, intake, advices, pooled, has_room)):
             return fitted
     check_size(f"an estimate in {d:,} dimensions from {intake.n_used:,} rows", entries_held(d))
     hedge = hedge_for(first) if intake.is_held_whole else 0.0
@@ -179,20 +175,19 @@ def _fit(intake: Intake, advices: Sequence[Gaussian], pooled: bool) -> Fitted:
 
 
 def _fit_if_wide(
-    intake: Intake, advices: Sequence[Gaussian], pooled: bool, has_room: bool
+    block: Block, intake: Intake, advices: Sequence[Gaussian], pooled: bool, has_room: bool
 ) -> Fitted | None:
     """`has_room` says whether the dense fit would fit in memory."""
-    parts, d = list(intake.first.values()), intake.dimension
-    n = sum(map(len, parts))
+    n, d = block.rows.shape
     if n * (_WIDE_RATIO if has_room else 1) > d:
         return None
     check_size(f"an estimate from {n:,} rows of {d:,} columns", WideRows.entries_held(n, d))
-    rows = WideRows(parts, advices, intake.labels)
+    rows = WideRows(block, [len(part) for part in intake.first.values()], advices, intake.labels)
     live = int(rows.live.sum())
     if has_room and (live <= _WIDE_FROM or _WIDE_RATIO * n > live):
         return None
     if live < 2:
-        return _from_constants(Block.joined(parts), advices, intake)
+        return _from_constants(block, advices, intake)
     worthwhile = _LINKS_WORTH_A_DENSE_FIT * (d / _WIDE_FROM) ** 2
     return rows.fit(pooled, worthwhile if has_room else None)
 

@@ -3,8 +3,8 @@
 After one Gram matrix for each base, all the work is among the vectors' coefficients.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,11 +33,10 @@ class Design:
     share: float
 
 
-def designs_of(block: Block, edges: Array, scored: Sequence[int], width: int) -> list[Design]:
-    """For the `scored` folds, which lie between `edges`, and then for no fold."""
+def designs_of(block: Block, edges: Array, width: int) -> list[Design]:
+    """For the folds, which lie between `edges`, and then for no fold."""
     n, designs = len(block), []
-    scored_weight = sum(block.weights[edges[k] : edges[k + 1]].sum() for k in scored)
-    for begin, end in [*((edges[k], edges[k + 1]) for k in scored), (0, 0)]:
+    for begin, end in [*pairwise(edges), (0, 0)]:
         is_held = (begin <= np.arange(n)) & (np.arange(n) < end)
         weights, held_weights = block.weights * ~is_held, block.weights[is_held]
         degrees = degrees_of(weights.sum() ** 2 / block.squares[~is_held].sum())
@@ -46,7 +45,7 @@ def designs_of(block: Block, edges: Array, scored: Sequence[int], width: int) ->
         centred[:, :n] -= weights
         training = centred * np.sqrt(weights * (degrees + 1) / degrees)[:, None]
         held = centred[is_held] * np.sqrt(held_weights / held_weights.sum())[:, None]
-        share = float(held_weights.sum() / scored_weight)
+        share = float(held_weights.sum() / block.weights.sum())
         designs.append(Design(training[~is_held], held, weights, degrees, share))
     return designs
 

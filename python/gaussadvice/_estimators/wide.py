@@ -57,8 +57,10 @@ class _Candidate:
 class WideRows:
     """Standardised rows, fold after fold, in the columns that vary."""
 
-    def __init__(self, parts: list[Block], advices: Sequence[Gaussian], labels: Labels) -> None:
-        block, folds = Block.joined(parts), np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    def __init__(
+        self, block: Block, fold_sizes: list[int], advices: Sequence[Gaussian], labels: Labels
+    ) -> None:
+        folds = np.repeat(np.arange(len(fold_sizes)), fold_sizes)
         scores, mean, deviations = block.standardised()
         self._advices, self._all, self._wild = advices, block, None
         self._mean = unobserved_means(mean, advices, labels)
@@ -94,7 +96,7 @@ class WideRows:
         return self._assembled(best, unadvised.fit.loss - best.fit.loss)
 
     def _designs(self, width: int) -> list[Design]:
-        return designs_of(self._block, self._edges, range(len(self._edges) - 1), width)
+        return designs_of(self._block, self._edges, width)
 
     def _degrees(self, design: Design, tails: float) -> Array | float:
         """Of each column's variance."""

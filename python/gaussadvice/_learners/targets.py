@@ -284,7 +284,7 @@ class GaussianTarget(_RealTarget):
         entries = entries_held(self.dimension)
         has_room = has_room_for(entries) and BYTES_PER_ENTRY * entries <= _ESTIMATE_BYTES
         if batches is not None and batches.n == pool.n >= 3 and has_room:
-            found = estimate_from_folds(batches.folds(FOLDS), self.advices, np.ones(self.dimension))
+            found = estimate_from_folds(batches.folds(FOLDS), self.advices)
             correction = Correction((found.corrected,), weights=found.advice_weights)
             return Fit(found.distribution, np.inf, correction)
         if self.advices and not self.obstacle(pool):

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from gaussadvice._base.limits import limits
+from gaussadvice._base.limits import has_room_for
 from gaussadvice._base.options import fraction, one_of
 from gaussadvice._base.types import Advice, Source
 from gaussadvice._certificates.drift import bits, columns
@@ -21,7 +21,7 @@ from gaussadvice._model.moments import Moments
 from gaussadvice._model.product import BinaryProduct
 from gaussadvice.results import Discrepancy, Estimate
 
-_PAIRS_A_BYTE = 2
+_PAIRS_AN_ENTRY = 16
 
 
 def find_discrepancies(
@@ -88,7 +88,8 @@ def find_discrepancies(
 
 def _require_few_enough_pairs(d: int) -> None:
     """They take little memory, but beyond this many minutes or hours."""
-    if (pairs := d * (d - 1) // 2) > _PAIRS_A_BYTE * limits.max_bytes:
+    pairs = d * (d - 1) // 2
+    if not has_room_for(pairs / _PAIRS_AN_ENTRY):
         raise MemoryError(
             f"{d:,} columns have {pairs:,} correlations, too many to test; pass covariance=False "
             "to test the means alone, or raise gaussadvice.limits.max_bytes"
